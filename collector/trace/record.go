@@ -1,0 +1,78 @@
+// Package trace is the .flux format: its records, a streaming writer and a streaming reader.
+package trace
+
+import "github.com/fluxtrace/fluxtrace/collector/source"
+
+// Header opens a trace. It holds no path of the machine and no value of an environment variable.
+type Header struct {
+	Tool      string   // fluxtrace's version
+	Python    string   // such as "3.12.1"
+	Debugpy   string   // its version
+	Mode      string   // "flow" or "step"
+	Tests     []string // as asked for
+	Args      []string // further pytest arguments
+	EnvNames  []string // the names given with --env
+	HashSeed  string
+	MaxValue  int      // characters kept of a repr
+	Under     []string // see Scope; each target is a Func record that follows the header
+	SkipTests bool
+	Rest      Capture
+}
+
+// Record is one of *Func, *Test, *Phase, *Outcome, *Event, *Gap, *Child and *End.
+type Record interface{ record() }
+
+// Func declares a traced function ahead of its first event. Targets are all declared ahead of the
+// first test, also those that never run; a function of Header.Under is declared when it first runs.
+type Func struct {
+	*source.Func
+	Capture Capture
+}
+
+// Test starts a test. Its events follow, up to its Outcome.
+type Test struct {
+	ID         string // pytest's node id, with the file repo-relative, or by base name outside the repo
+	Hypothesis bool   // driven by Hypothesis
+}
+
+// Phase starts the "setup", "call" or "teardown" of the current test.
+type Phase struct {
+	Name string
+}
+
+// Outcome ends the current test.
+type Outcome struct {
+	Test   *Test
+	Result string // "passed", "failed", "error", "skipped", "xfailed" or "xpassed"
+	Error  string // the failure in a line or a few
+}
+
+// Gap says that events are missing or in doubt here. No answer is built on a trace that has one.
+type Gap struct {
+	Test   *Test  // nil outside a test
+	Cause  string // a stable slug, listed in docs/errors.md
+	Detail string // what happened and what to do
+}
+
+// Child says that a process was started, whose code is not traced.
+type Child struct {
+	Test    *Test  // nil outside a test
+	Program string // its base name, or "fork"
+	Python  bool   // it could have run the repository's code
+}
+
+// End closes a trace. A file without one was cut.
+type End struct {
+	Events   int
+	Complete bool     // no Gap came before
+	Changed  []string // files of the repository that the run changed, made or removed
+}
+
+func (*Func) record()    {}
+func (*Test) record()    {}
+func (*Phase) record()   {}
+func (*Outcome) record() {}
+func (*Event) record()   {}
+func (*Gap) record()     {}
+func (*Child) record()   {}
+func (*End) record()     {}
