@@ -1,0 +1,2 @@
+// Package render prints a trace in the formats of `fluxtrace show`.
+package render
