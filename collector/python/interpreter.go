@@ -1,0 +1,195 @@
+// Package python finds interpreters, and supplies what a traced process needs: its environment, the
+// pinned debugpy and the embedded agent. It never writes to an interpreter's environment.
+package python
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// The supported versions are CPython 3.oldestMinor to 3.newestMinor.
+const oldestMinor, newestMinor = 10, 14
+
+const chooseAnother = "name CPython 3.10 to 3.14 with --python"
+
+var (
+	//go:embed scripts/probe.py
+	probeScript string
+	//go:embed scripts/packages.py
+	packagesScript string
+)
+
+// Interpreter is a supported CPython.
+type Interpreter struct {
+	Path     string   // absolute; a virtual environment's link is kept, a version manager's shim is not
+	Version  string   // such as "3.12.1"
+	Minor    int      // 12 of 3.12
+	Prefixes []string // sys.prefix and sys.base_prefix
+	ABI      string   // such as "cpython-312-x86_64-linux-gnu"
+}
+
+// facts is what scripts/probe.py prints.
+type facts struct {
+	Interpreter
+	Executable     string
+	Implementation string
+	Major          int
+	FreeThreaded   bool
+}
+
+// Find returns the interpreter at path: a file, a name on PATH or an environment's folder. Without
+// a path it takes the active virtual or conda environment, else repo's .venv or venv, else python3.
+func Find(ctx context.Context, repo, path string) (*Interpreter, error) {
+	path, err := locate(repo, path)
+	if err != nil {
+		return nil, err
+	}
+	found, err := probe(ctx, repo, path)
+	switch {
+	case err != nil:
+		return nil, err
+	case found.Implementation != "CPython":
+		return nil, fmt.Errorf("%s is %s; %s", path, found.Implementation, chooseAnother)
+	case found.Major != 3 || found.Minor < oldestMinor || found.Minor > newestMinor:
+		return nil, fmt.Errorf("%s is Python %s; %s", path, found.Version, chooseAnother)
+	case found.FreeThreaded:
+		return nil, fmt.Errorf("%s is a free-threaded build; name one that has the GIL with --python", path)
+	}
+	found.Path = path
+	if filepath.Base(filepath.Dir(path)) == "shims" { // pyenv, asdf and mise
+		found.Path = found.Executable
+	}
+	return &found.Interpreter, nil
+}
+
+func locate(repo, path string) (string, error) {
+	origin := ""
+	if path == "" {
+		path, origin = defaultPath(repo)
+	}
+	program := path
+	if inside := filepath.Join(path, "bin", "python"); exists(inside) {
+		program = inside
+	}
+	program, err := exec.LookPath(program)
+	if err != nil {
+		return "", fmt.Errorf("no Python interpreter at %s%s: %w; %s", path, origin, innermost(err), chooseAnother)
+	}
+	return filepath.Abs(program)
+}
+
+func defaultPath(repo string) (path, origin string) {
+	for _, name := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
+		if dir := os.Getenv(name); dir != "" {
+			return filepath.Join(dir, "bin", "python"), " (from $" + name + ")"
+		}
+	}
+	for _, name := range []string{".venv", "venv"} {
+		if path := filepath.Join(repo, name, "bin", "python"); exists(path) {
+			return path, " (the repository's environment)"
+		}
+	}
+	return "python3", ""
+}
+
+// exists counts a broken link too: an environment that lost its interpreter is reported, not skipped.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func innermost(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// probe asks an interpreter what it is, once for each state of its files.
+func probe(ctx context.Context, repo, path string) (*facts, error) {
+	dir, err := cacheFolder("interpreters")
+	if err != nil {
+		return nil, err
+	}
+	memo, found := filepath.Join(dir, fingerprint(path)+".json"), new(facts)
+	if text, err := os.ReadFile(memo); err == nil && json.Unmarshal(text, found) == nil {
+		return found, nil
+	}
+	if err := report(ctx, path, repo, os.Environ(), probeScript, found); err != nil {
+		return nil, fmt.Errorf("%s is not a working Python interpreter: %w; %s", path, err, chooseAnother)
+	}
+	// A shim or wrapper may choose another interpreter the next time.
+	if found.Executable == path {
+		text, _ := json.Marshal(found)
+		_ = os.WriteFile(memo, text, 0o600) // a memo that is missing or cut only costs another probe
+	}
+	return found, nil
+}
+
+// fingerprint changes when an interpreter is replaced, or its environment made anew.
+func fingerprint(path string) string {
+	target, _ := filepath.EvalSymlinks(path)
+	state := fmt.Sprintln(probeScript, path, target, os.Getenv("PYTHONHOME"))
+	for _, file := range []string{path, filepath.Join(path, "..", "..", "pyvenv.cfg")} {
+		if info, err := os.Stat(file); err == nil {
+			state += fmt.Sprintln(info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(state)))
+}
+
+// Packages returns the version of each installed distribution, by its name in lower case.
+func (i *Interpreter) Packages(ctx context.Context) (map[string]string, error) {
+	env, _, err := Environ(nil)
+	if err != nil {
+		return nil, err
+	}
+	var versions map[string]string
+	if err := report(ctx, i.Path, "", env, packagesScript, &versions); err != nil {
+		return nil, fmt.Errorf("listing the packages of %s: %w", i.Path, err)
+	}
+	return versions, nil
+}
+
+// report runs a script in dir, whose modules it cannot import, and decodes the JSON that it prints
+// on a line of its own: start-up hooks may print too.
+func report(ctx context.Context, python, dir string, env []string, script string, into any) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no answer within a minute"))
+	defer cancel()
+	cmd := exec.CommandContext(ctx, python, "-B", "-c", "import sys; sys.path = [p for p in sys.path if p]\n"+script)
+	cmd.Dir, cmd.Env = dir, env
+	printed, err := output(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	for line := range bytes.Lines(printed) {
+		if bytes.HasPrefix(line, []byte("{")) && json.Unmarshal(line, into) == nil {
+			return nil
+		}
+	}
+	return errors.New("it did not run the script that it was given")
+}
+
+// output runs cmd. Its error ends with the last lines of the command's own complaint.
+func output(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
+	cmd.WaitDelay = time.Second
+	printed, err := cmd.Output()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		lines := strings.Split(strings.TrimSpace(string(exit.Stderr)), "\n")
+		return nil, errors.New(strings.Join(lines[max(0, len(lines)-3):], "\n"))
+	}
+	return printed, err
+}
