@@ -1,0 +1,268 @@
+package source
+
+import (
+	"slices"
+	"strings"
+	"sync/atomic"
+)
+
+// StepKind is what an event of a frame is.
+type StepKind uint8
+
+// The kinds of step.
+const (
+	StepCall StepKind = iota
+	StepResume
+	StepLine
+	StepYield
+	StepReturn
+	StepRaise
+	StepUnwind // the frame ends by an exception
+)
+
+// Step is an event of a frame, as far as the bytecode can judge it.
+type Step struct {
+	Kind   StepKind
+	Line   int
+	Offset int // f_lasti, or -1 if it is not an offset into the function's own bytecode
+}
+
+// Follows reports whether the bytecode allows next directly after prev in a frame that has line events
+// on. Where interpreters differ it allows what any of them does, so false means that an event was lost
+// or doubled. Steps without an offset are judged by their kinds alone.
+func (f *Func) Follows(prev, next Step) bool {
+	switch {
+	case prev.Kind == StepReturn || prev.Kind == StepUnwind || next.Kind == StepCall:
+		return false
+	case prev.Kind == StepYield || next.Kind == StepResume:
+		return prev.Kind == StepYield && next.Kind == StepResume
+	case next.Offset < 0 || prev.Offset < 0 && prev.Kind != StepCall:
+		return true
+	case next.Kind == StepRaise && (prev.Kind == StepCall || prev.Kind == StepResume):
+		return true // throw() or close()
+	}
+	p := f.flow()
+	if len(p.code) == 0 {
+		return true
+	}
+	r, at := p.after(prev), instrAt(p.code, next.Offset)
+	switch next.Kind {
+	case StepLine:
+		return slices.Contains(r.lines, at) && p.code[at].Line == next.Line
+	case StepRaise:
+		_, ran := slices.BinarySearch(r.ran, at)
+		return ran
+	case StepYield:
+		return r.yields
+	case StepReturn:
+		return r.returns
+	}
+	return r.unwinds
+}
+
+// paths is a function's bytecode, with what can follow each event.
+type paths struct {
+	code []Instr
+	memo [][StepUnwind]atomic.Pointer[reach] // by instruction and kind of event
+}
+
+// reach is what a frame can do from one event up to the next. Instructions go by index.
+type reach struct {
+	ran                      []int // ascending
+	lines                    []int // where a line event can be
+	yields, returns, unwinds bool
+}
+
+func (f *Func) flow() *paths {
+	f.pathsOnce.Do(func() {
+		code := f.load().code
+		findBlockHandlers(code)
+		f.paths = &paths{code: code, memo: make([][StepUnwind]atomic.Pointer[reach], len(code))}
+	})
+	return f.paths
+}
+
+func (p *paths) after(event Step) *reach {
+	at := max(instrAt(p.code, event.Offset), 0)
+	slot := &p.memo[at][event.Kind]
+	if r := slot.Load(); r != nil {
+		return r
+	}
+	e := explorer{code: p.code, seen: map[int]bool{}}
+	switch in := p.code[at]; event.Kind {
+	case StepCall:
+		e.arrive(max(slices.IndexFunc(p.code, func(in Instr) bool { return in.Op == "RESUME" }), 0), true, false)
+		if p.code[0].Op == "GEN_START" {
+			e.arrive(1, true, false)
+		}
+	case StepResume:
+		// The offset is that of the last instruction before the pause, or of the first after it.
+		e.run(at)
+		e.step(at, at+1)
+	case StepRaise:
+		e.throw(at)
+		if e.swallows(at) {
+			e.run(at)
+		}
+	default:
+		e.run(at)
+		if target := instrAt(p.code, in.Target); target >= 0 && target <= at && p.code[target].Line == in.Line {
+			e.run(target)
+		}
+	}
+	slices.Sort(e.ran)
+	slot.Store(&e.reach)
+	return &e.reach
+}
+
+// explorer follows the bytecode until each way meets an event that every interpreter reports.
+type explorer struct {
+	reach
+	code []Instr
+	seen map[int]bool
+}
+
+func (e *explorer) run(at int) {
+	if e.seen[at] {
+		return
+	}
+	e.seen[at], e.ran = true, append(e.ran, at)
+	in := e.code[at]
+	switch in.Op {
+	case "RETURN_VALUE", "RETURN_CONST":
+		e.returns = true
+	case "YIELD_VALUE":
+		e.yields = true
+		return
+	case "YIELD_FROM":
+		e.yields = true
+	}
+	if in.raisesSilently() {
+		e.throw(at)
+	}
+	if in.FallsThrough() {
+		e.step(at, at+1)
+	}
+	if in.Jumps() {
+		e.step(at, instrAt(e.code, in.Target))
+	}
+}
+
+// step goes from one instruction to the one that runs next.
+func (e *explorer) step(from, to int) {
+	if to < 0 || to >= len(e.code) {
+		return
+	}
+	a, b := e.code[from], e.code[to]
+	if a.Op == "FOR_ITER" && b.Op == "END_FOR" && to+2 < len(e.code) {
+		// An exhausted loop skips its END_FOR, and on some versions the instruction after it.
+		e.run(to)
+		e.step(from, to+1)
+		if next := e.code[to+1].Op; next == "POP_TOP" || next == "POP_ITER" {
+			e.step(from, to+2)
+		}
+		return
+	}
+	back := to <= from
+	if back && a.Line == b.Line {
+		e.lines = append(e.lines, from)
+	}
+	certain := a.Line != 0 && !b.quiet() && (a.Line != b.Line || back && a.Op != "JUMP_BACKWARD_NO_INTERRUPT")
+	e.arrive(to, a.Line != b.Line || back || a.Op == "RESUME" || a.quiet(), certain)
+}
+
+// arrive comes to an instruction at which a line event is possible, or even certain.
+func (e *explorer) arrive(at int, possible, certain bool) {
+	if at >= len(e.code) {
+		return
+	}
+	hasLine := e.code[at].Line != 0
+	if possible && hasLine {
+		e.lines = append(e.lines, at)
+	}
+	if !certain || !hasLine {
+		e.run(at)
+	}
+}
+
+// throw follows an exception raised at an instruction.
+func (e *explorer) throw(at int) {
+	if handler := instrAt(e.code, e.code[at].Handler); handler >= 0 {
+		e.arrive(handler, true, false)
+	} else {
+		e.unwinds = true
+	}
+}
+
+// swallows reports whether an instruction can go on after an exception event.
+func (e *explorer) swallows(at int) bool {
+	for at+1 < len(e.code) && e.code[at].Op == "EXTENDED_ARG" {
+		at++
+	}
+	return slices.Contains([]string{"FOR_ITER", "END_FOR", "SEND", "END_SEND", "YIELD_FROM"}, e.code[at].Op)
+}
+
+// FallsThrough reports whether the next instruction can run after this one.
+func (in Instr) FallsThrough() bool {
+	switch in.Op {
+	case "RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE",
+		"JUMP_FORWARD", "JUMP_ABSOLUTE", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT":
+		return false
+	}
+	return true
+}
+
+// Jumps reports whether the instruction at Target can run next, without an exception.
+func (in Instr) Jumps() bool {
+	return in.Target >= 0 && !strings.HasPrefix(in.Op, "SETUP_") && in.Op != "END_ASYNC_FOR"
+}
+
+// raisesSilently reports whether the instruction can raise without an exception event in a trace.
+func (in Instr) raisesSilently() bool {
+	switch in.Op {
+	case "RERAISE", "END_ASYNC_FOR", "CLEANUP_THROW", "GET_ANEXT", "SEND", "YIELD_FROM":
+		return true
+	}
+	return in.Op == "RAISE_VARARGS" && in.Arg == 0
+}
+
+// quiet reports whether some interpreter never gives the instruction a line event.
+func (in Instr) quiet() bool {
+	switch in.Op {
+	case "RESUME", "END_FOR", "POP_ITER", "END_SEND", "END_ASYNC_FOR", "GEN_START":
+		return true
+	}
+	return false
+}
+
+// findBlockHandlers fills in the handlers of Python 3.10 code, which keeps a stack of blocks instead.
+func findBlockHandlers(code []Instr) {
+	type block struct {
+		handler int // where an exception goes while this block is the innermost
+		outer   *block
+	}
+	if !slices.ContainsFunc(code, func(in Instr) bool { return strings.HasPrefix(in.Op, "SETUP_") && in.Target >= 0 }) {
+		return
+	}
+	seen := make([]bool, len(code))
+	var follow func(at int, top *block)
+	follow = func(at int, top *block) {
+		for ; at >= 0 && at < len(code) && !seen[at] && top != nil; at++ {
+			in := &code[at]
+			seen[at], in.Handler = true, top.handler
+			switch {
+			case in.Jumps():
+				follow(instrAt(code, in.Target), top)
+			case in.Target >= 0 && in.Op != "END_ASYNC_FOR":
+				follow(instrAt(code, in.Target), &block{handler: top.handler, outer: top})
+				top = &block{handler: in.Target, outer: top}
+			case in.Op == "POP_BLOCK" || in.Op == "POP_EXCEPT" || in.Op == "END_ASYNC_FOR":
+				top = top.outer
+			}
+			if !in.FallsThrough() {
+				return
+			}
+		}
+	}
+	follow(0, &block{handler: -1})
+}
