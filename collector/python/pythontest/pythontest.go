@@ -2,6 +2,8 @@
 package pythontest
 
 import (
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -58,4 +60,21 @@ func Repo(t testing.TB, files map[string]string) string {
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o644))
 	}
 	return root
+}
+
+// Snapshot describes all that is in a folder, by relative path, to show that nothing was touched.
+func Snapshot(t testing.TB, root string) map[string]string {
+	t.Helper()
+	state := map[string]string{}
+	require.NoError(t, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == "." {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			state[path] = fmt.Sprint(info.Mode(), info.Size(), info.ModTime())
+		}
+		return err
+	}))
+	return state
 }
