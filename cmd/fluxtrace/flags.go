@@ -13,14 +13,14 @@ import (
 // addProjectFlags adds the flags of every command that runs a repository's tests.
 func addProjectFlags(cmd *cobra.Command, config *collector.Config) {
 	cmd.Flags().StringVar(&config.Repo, "repo", ".", "the repository's root")
-	addRunFlags(cmd, config)
+	cmd.Flags().StringVar(&config.Python, "python", "",
+		"the interpreter (default: the active or the repo's virtual environment, else python3)")
+	addProcessFlags(cmd, config)
 }
 
-// addRunFlags adds the flags of addProjectFlags but --repo, which a benchmark's commands take per repository.
-func addRunFlags(cmd *cobra.Command, config *collector.Config) {
+// addProcessFlags adds the flags of addProjectFlags but --repo and --python, which a benchmark's commands take per repository.
+func addProcessFlags(cmd *cobra.Command, config *collector.Config) {
 	flags := cmd.Flags()
-	flags.StringVar(&config.Python, "python", "",
-		"the interpreter (default: the active or the repo's virtual environment, else python3)")
 	flags.StringArrayVar(&config.Env, "env", nil, "pass the variable `NAME[=VALUE]` to the tests; its value is never stored")
 	flags.StringVar(&config.Debugpy, "debugpy", "", "a `DIR` that holds the pinned debugpy, for offline machines")
 	flags.BoolVar(&config.NoTTY, "no-tty", false, "run the tests on pipes, not on a pseudo-terminal")
