@@ -34,6 +34,8 @@ func (f *Func) Follows(prev, next Step) bool {
 	switch {
 	case prev.Kind == StepReturn || prev.Kind == StepUnwind || next.Kind == StepCall:
 		return false
+	case prev.Kind == StepYield && next.Kind != StepResume && f.resumesSilently(prev.Offset):
+		return f.Follows(Step{Kind: StepResume, Line: prev.Line, Offset: prev.Offset + 2}, next)
 	case prev.Kind == StepYield || next.Kind == StepResume:
 		return prev.Kind == StepYield && next.Kind == StepResume
 	case next.Offset < 0 || prev.Offset < 0 && prev.Kind != StepCall:
@@ -58,6 +60,13 @@ func (f *Func) Follows(prev, next Step) bool {
 		return r.returns
 	}
 	return r.unwinds
+}
+
+// resumesSilently reports whether a yield is one of Python 3.11's yield from or await, which goes on
+// without a resume event when throw() makes the inner generator return.
+func (f *Func) resumesSilently(offset int) bool {
+	code, at := f.Code(), f.InstrAt(offset)
+	return at > 0 && code[at-1].Op == "SEND" && code[max(instrAt(code, code[at-1].Target), 0)].Op != "END_SEND"
 }
 
 // paths is a function's bytecode, with what can follow each event.
@@ -91,16 +100,17 @@ func (p *paths) after(event Step) *reach {
 	e := explorer{code: p.code, seen: map[int]bool{}}
 	switch in := p.code[at]; event.Kind {
 	case StepCall:
-		e.arrive(max(slices.IndexFunc(p.code, func(in Instr) bool { return in.Op == "RESUME" }), 0), true, false)
-		if p.code[0].Op == "GEN_START" {
-			e.arrive(1, true, false)
-		}
+		start := slices.IndexFunc(p.code, func(in Instr) bool { return in.Op == "RESUME" || in.Op == "GEN_START" })
+		e.arrive(start+1, true, true)
 	case StepResume:
 		// The offset is that of the last instruction before the pause, or of the first after it.
 		e.run(at)
 		e.step(at, at+1)
 	case StepRaise:
 		e.throw(at)
+		if in.Op == "RESUME" && at > 0 {
+			e.throw(at - 1) // Python 3.13 reports what is thrown into a yield at the instruction after it
+		}
 		if e.swallows(at) {
 			e.run(at)
 		}
@@ -168,6 +178,14 @@ func (e *explorer) step(from, to int) {
 		e.lines = append(e.lines, from)
 	}
 	certain := a.Line != 0 && !b.quiet() && (a.Line != b.Line || back && a.Op != "JUMP_BACKWARD_NO_INTERRUPT")
+	// Whether an instruction starts a line is judged by the last one above it that can have an event.
+	above := to - 1
+	for above > 0 && e.code[above].quiet() {
+		above--
+	}
+	if above < to-1 && e.code[above].Line == b.Line {
+		certain = false
+	}
 	e.arrive(to, a.Line != b.Line || back || a.Op == "RESUME" || a.quiet(), certain)
 }
 
