@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/fluxtrace/fluxtrace/collector/trace"
 )
 
 // decoded drops a byte order mark, and reads the UTF-16 that it may announce.
@@ -97,16 +99,16 @@ func WriteFile(path string, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	file, err := trace.CreateFile(path)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
+	defer file.Discard()
 	buffer := bufio.NewWriter(file)
-	if err := errors.Join(fill(buffer), buffer.Flush(), file.Chmod(0o644), file.Close()); err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
+	if err := errors.Join(fill(buffer), buffer.Flush()); err != nil {
+		return err
 	}
-	return os.Rename(file.Name(), path)
+	return file.Commit()
 }
 
 func exists(path string) bool {
