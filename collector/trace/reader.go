@@ -240,8 +240,15 @@ func (r *Reader) decodeFunc() Record {
 		FirstLine: stored.FirstLine, DefLine: stored.DefLine, EndLine: stored.EndLine, Resumable: stored.Resumable,
 		Lines: stored.Lines, Fingerprint: stored.Fingerprint,
 	}
-	at := sort.Search(len(file.Funcs), func(i int) bool { return file.Funcs[i].FirstLine > fn.FirstLine })
-	file.Funcs = slices.Insert(file.Funcs, at, fn)
+	earlier := file.Funcs
+	if len(stored.Facts) > 0 {
+		if _, err := file.AddFunc(fn, stored.Facts); err != nil {
+			r.in.failf("%s", err) // not wrapped: facts that end early are no cut
+		}
+	}
+	// Functions are declared as they first run, but a file lists them in source order.
+	at := sort.Search(len(earlier), func(i int) bool { return earlier[i].FirstLine > fn.FirstLine })
+	file.Funcs = slices.Insert(earlier, at, fn)
 	record := &Func{Func: fn, Capture: stored.Capture}
 	r.funcs = append(r.funcs, record)
 	return record

@@ -62,6 +62,7 @@ func TestBadFilesAreRefusedWithTheirCause(t *testing.T) {
 		"no test":      {packAfterFunc(list{2, list{0, true, 1, 1, 0}, 1, 0}), trace.ErrCorrupt, "lacks its function, test"},
 		"function":     {packAfterFunc(list{2, list{1, false, 1, 1, 0}, 1, 0}), trace.ErrCorrupt, "no function 1"},
 		"file":         {packAfterFunc(list{"func", object{"file": -1}}), trace.ErrCorrupt, "no file -1"},
+		"facts":        {packAfterFunc(list{"func", object{"facts": []byte{0x93}}}), trace.ErrCorrupt, "syntax facts"},
 		"name":         {packAfterFunc(list{2, place, 1, 0, list{0, list{"", ""}}}), trace.ErrCorrupt, "no name 0"},
 		"probe":        {packAfterFunc(list{2, place, 1, 0, list{}, 0, nil, nil, list{list{0, 0, list{"", ""}}}}), trace.ErrCorrupt, "no probe 0"},
 		"long text":    {packAfterFunc(list{"gap", object{"detail": raw("\xdb\xff\xff\xff\xff")}}), trace.ErrCorrupt, "64 MiB"},

@@ -126,7 +126,7 @@ func (w *Writer) encodeFunc(fn *Func) error {
 	return w.out.tagged(tagFunc, wireFunc{
 		File: file, Name: fn.Name, Class: fn.Class, CodeName: fn.CodeName,
 		FirstLine: fn.FirstLine, DefLine: fn.DefLine, EndLine: fn.EndLine, Resumable: fn.Resumable,
-		Lines: fn.Lines, Fingerprint: fn.Fingerprint, Capture: fn.Capture,
+		Lines: fn.Lines, Fingerprint: fn.Fingerprint, Capture: fn.Capture, Facts: fn.Facts(),
 	})
 }
 
