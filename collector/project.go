@@ -2,11 +2,15 @@
 package collector
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"io"
+	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
+	"github.com/fluxtrace/fluxtrace/collector/python"
+	"github.com/fluxtrace/fluxtrace/collector/source"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
 )
 
@@ -17,6 +21,13 @@ type Mode string
 const (
 	Flow Mode = "flow" // breakpoints that record and do not stop
 	Step Mode = "step" // Go steps the test and snapshots each stop
+)
+
+// Limits of a trace.
+const (
+	DefaultMaxValue  = 16384       // characters kept of a repr
+	LargestValue     = 1 << 20     // the most that Request.MaxValue may be
+	DefaultMaxEvents = 100_000_000 // events, after which the run is ended
 )
 
 // Config says where and how a repository's tests run.
@@ -37,10 +48,15 @@ type Request struct {
 	HashSeed  string        // default: PYTHONHASHSEED of Config.Env, else 0
 	Timeout   time.Duration // for each test, and for collection; default: none
 	MaxEvents int           // default: DefaultMaxEvents
+	MaxValue  int           // default: DefaultMaxValue
 	MaxMemory int64         // bytes of address space; default: no limit
 	// Fork lets the run be forked from a kept process that collected exactly these tests' files,
 	// under this hash seed, and ran no test. Forks of one process share its unseeded random state.
-	Fork     bool
+	Fork bool
+	// Collect, with Fork, names the files that the kept process collects in place of the tests' own.
+	// Such a run does not stand in for a fresh process.
+	Collect  []string
+	Env      []string       // NAME=VALUE, over Config.Env
 	Progress func(Progress) // called now and then, from one goroutine
 }
 
@@ -51,38 +67,44 @@ type Progress struct {
 	Test        string
 }
 
-// Result sums up a run. Its parts are in the trace too, but for Output and Files.
-type Result struct {
-	Outcomes []trace.Outcome
-	Gaps     []trace.Gap
-	Children []trace.Child
-	Events   int
-	Changed  []string          // files of the repository that changed during the run
-	Output   string            // the end of what pytest printed
-	Files    map[string]string // for each test outside the repository: its id's base name, to its path
-}
-
 // Project is a repository with its interpreter. It is safe for concurrent use.
 type Project struct {
 	Root   string // absolute, without symbolic links
 	Config Config
+	Python *python.Interpreter
+	Source *source.Index
+
+	cache    string
+	env      []string
+	envNames []string
+	kept     pool
 }
 
 // Open finds the repository and its interpreter.
-func Open(_ context.Context, _ Config) (*Project, error) {
-	return nil, errors.ErrUnsupported
+func Open(ctx context.Context, config Config) (*Project, error) {
+	root, err := filepath.Abs(cmp.Or(config.Repo, "."))
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
+		return nil, fmt.Errorf("no repository at %s: give its root folder with --repo", config.Repo)
+	}
+	p := &Project{Root: root, Config: config}
+	if p.env, p.envNames, err = python.Environ(config.Env); err != nil {
+		return nil, err
+	}
+	if p.cache, err = python.CacheDir(); err != nil {
+		return nil, err
+	}
+	if p.Python, err = python.Find(ctx, root, config.Python); err != nil {
+		return nil, err
+	}
+	p.Source = source.NewIndex(root, p.Python.Path, p.Python.Version, filepath.Join(p.cache, "source"))
+	return p, nil
 }
 
 // Close ends the processes that the project keeps.
-func (p *Project) Close() error { return nil }
-
-// List returns the tests that ids or paths select, in pytest's order, and runs none.
-func (p *Project) List(_ context.Context, _ []string) ([]trace.Test, error) {
-	return nil, errors.ErrUnsupported
-}
-
-// Record runs the tests and streams their trace to w. If the run cannot start, it returns an error
-// and has written nothing. A run that starts and goes wrong gives a closed trace with gaps.
-func (p *Project) Record(_ context.Context, _ Request, _ io.Writer) (*Result, error) {
-	return nil, errors.ErrUnsupported
+func (p *Project) Close() error {
+	p.kept.close()
+	return p.Source.Close()
 }

@@ -26,7 +26,7 @@ type Event struct {
 	Kind   Kind
 	Test   *Test // nil for what other threads do between two tests
 	Func   *Func
-	Thread int  // from 1, in order of appearance
+	Thread int  // 1 for the thread that runs the tests, then in order of appearance
 	Frame  int  // from 1, in order of appearance; one number through yields and resumes
 	Parent int  // the nearest traced frame below this one on the thread's stack, or 0
 	Direct bool // Call and Resume: Parent itself is the caller, comprehension frames aside
@@ -74,6 +74,7 @@ const (
 	Path     Flaw = "path"     // holds an absolute path of the machine
 	Failed   Flaw = "failed"   // repr raised, or gave text that is not Unicode
 	Unstable Flaw = "unstable" // two reprs in a row differed
+	Secret   Flaw = "secret"   // held a value given with --env, which stands there as $NAME
 )
 
 // Reading is the result of one probe. Its value is always measured.

@@ -113,3 +113,6 @@ func (f *File) explain(err error) error {
 	}
 	return fmt.Errorf("cannot write %s: %w; %s", f.path, errno, remedy)
 }
+
+// Stat describes the file that is being written.
+func (f *File) Stat() (fs.FileInfo, error) { return f.file.Stat() }

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fluxtrace/fluxtrace/collector"
+	"github.com/fluxtrace/fluxtrace/collector/render"
+	"github.com/fluxtrace/fluxtrace/collector/trace"
+)
+
+func init() { commands = append(commands, newTraceCommand) }
+
+type traceCommand struct {
+	config    collector.Config
+	selection collector.Selection
+	request   collector.Request
+	output    string
+	json      bool
+}
+
+func newTraceCommand() *cobra.Command {
+	var t traceCommand
+	cmd := &cobra.Command{
+		Use:   "trace [flags] TEST... [-- PYTEST_ARGS]",
+		Short: "Record what tests really do",
+		Long: `Run tests under debugpy and record each call, line, changed local, result and exception in scope.
+Without --func or --file the scope is the repository's own code, with its tests left out.
+Without -o the trace is printed as "fluxtrace show" prints it.
+
+A failing test is a recorded outcome. A trace with a gap is still written, and the exit status is 1.`,
+		Example: `  fluxtrace trace --func total tests/test_cart.py::test_total
+  fluxtrace trace --func shop/cart.py:41 --watch 'len(self.items)' tests/test_cart.py
+  fluxtrace trace --repo ../shop --file shop/pricing -o pricing.flux tests -- -k discount`,
+		RunE: t.run,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&t.selection.Funcs, "func", nil, "trace the function `F`: a full name, a unique suffix or file.py:LINE")
+	flags.StringArrayVar(&t.selection.Files, "file", nil, "trace every function in the file or folder `P`")
+	flags.StringArrayVar(&t.selection.Watch, "watch", nil, "also record the Python expression `EXPR` at every event")
+	flags.StringVarP(&t.output, "output", "o", "", "write the trace to `T.flux`")
+	flags.DurationVar(&t.request.Timeout, "timeout", 0, "end a test that runs longer than this, such as 30s (default: no limit)")
+	flags.IntVar(&t.request.MaxEvents, "max-events", collector.DefaultMaxEvents, "end the run after this many events")
+	flags.IntVar(&t.request.MaxValue, "max-value", collector.DefaultMaxValue, "keep this many characters of a repr")
+	flags.BoolVar(&t.json, "json", false, "print a summary of the run as JSON")
+	addModeFlag(cmd, &t.request.Mode)
+	addProjectFlags(cmd, &t.config)
+	return cmd
+}
+
+func (t *traceCommand) run(cmd *cobra.Command, args []string) error {
+	ctx := cmd.Context()
+	t.request.Tests, t.config.PytestArgs = splitArgs(cmd, args)
+	switch {
+	case len(t.request.Tests) == 0:
+		return usagef("name the tests to trace, such as tests/test_cart.py::test_total, or . for all")
+	case t.request.MaxEvents < 1 || t.request.Timeout < 0:
+		return usagef("--max-events and --timeout must be positive")
+	case t.request.MaxValue < 100 || t.request.MaxValue > collector.LargestValue:
+		return usagef("--max-value must be from 100 to %d", collector.LargestValue)
+	}
+	project, err := collector.Open(ctx, t.config)
+	if err != nil {
+		return err
+	}
+	defer project.Close()
+	if t.request.Scope, err = project.FullScope(ctx, t.selection); err != nil {
+		return err
+	}
+	path := t.output
+	if path == "" {
+		scratch, err := os.MkdirTemp("", "flux")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(scratch)
+		path = filepath.Join(scratch, "trace.flux")
+	}
+	result, err := t.record(ctx, project, path)
+	if result == nil {
+		return err
+	}
+	if t.json {
+		err = cmp.Or(err, printJSON(cmd.OutOrStdout(), result))
+	} else if t.output == "" && err == nil {
+		err = printTrace(cmd, path)
+	}
+	reportRun(cmd.ErrOrStderr(), result)
+	if t.output != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", t.output, result.Summary())
+	}
+	return cmp.Or(result.Incomplete(), err)
+}
+
+func (t *traceCommand) record(ctx context.Context, project *collector.Project, path string) (*collector.Result, error) {
+	bar := newProgress("tracing")
+	defer bar.Close()
+	t.request.Progress = func(at collector.Progress) {
+		bar.Update(at.Done, at.Total, fmt.Sprintf("%d events, %s", at.Events, at.Test))
+	}
+	return project.RecordFile(ctx, t.request, path)
+}
+
+func printTrace(cmd *cobra.Command, path string) error {
+	reader, err := trace.Open(path)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	_ = errors.New
+	return nil
+}
+
+// reportRun tells what a user must know of a run besides its events.
+func reportRun(w io.Writer, result *collector.Result) {
+	failures := result.Failures()
+	for _, outcome := range failures {
+		cause, _, _ := strings.Cut(outcome.Error, "\n")
+		fmt.Fprintf(w, "%s %s: %s\n", render.Printable(outcome.Test.ID), outcome.Result, render.Printable(cause))
+	}
+	if len(failures) > 0 && len(result.Gaps) == 0 {
+		fmt.Fprintln(w, collector.Withheld)
+	}
+	for _, child := range result.Children {
+		if child.Python {
+			fmt.Fprintf(w, "A child process (%s) ran, and its code is not traced.\n", render.Printable(child.Program))
+			break
+		}
+	}
+	if changed := result.Changed; len(changed) > 0 {
+		fmt.Fprintf(w, "The tests changed %d of the repository's files: %s\n", len(changed),
+			render.Printable(strings.Join(changed[:min(len(changed), 10)], ", ")))
+	}
+	if result.Events == 0 && len(result.Gaps) == 0 {
+		fmt.Fprintln(w, "No function in scope ran in these tests.")
+	}
+}

@@ -1,0 +1,63 @@
+package collector
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+const maxWatched = 200_000 // files; a repository's own are far fewer
+
+// fileStates is what the files of a repository looked like, by relative path.
+type fileStates map[string]fs.FileInfo
+
+// statFiles leaves out version control and environments, which are large and not the tests' to change.
+func statFiles(root string) fileStates {
+	states := fileStates{}
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || path == root:
+			return nil
+		case len(states) >= maxWatched:
+			return filepath.SkipAll
+		case entry.IsDir():
+			if slices.Contains([]string{".git", ".hg", "node_modules", "site-packages", "conda-meta"}, entry.Name()) {
+				return filepath.SkipDir
+			}
+		default:
+			if info, err := entry.Info(); err == nil {
+				states[filepath.ToSlash(path[len(root)+1:])] = info
+			}
+		}
+		return nil
+	})
+	return states
+}
+
+// changed lists the files that differ in after, but for those that fluxtrace itself is writing.
+func (before fileStates) changed(after fileStates, output io.Writer) []string {
+	var own []fs.FileInfo
+	for _, w := range []io.Writer{output, os.Stdout, os.Stderr} {
+		if file, ok := w.(interface{ Stat() (fs.FileInfo, error) }); ok {
+			info, _ := file.Stat()
+			own = append(own, info)
+		}
+	}
+	var names []string
+	for name, now := range after {
+		then, existed := before[name]
+		differs := !existed || then.Size() != now.Size() || !then.ModTime().Equal(now.ModTime())
+		if differs && !slices.ContainsFunc(own, func(info fs.FileInfo) bool { return os.SameFile(info, now) }) {
+			names = append(names, name)
+		}
+	}
+	for name := range before {
+		if after[name] == nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,174 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fluxtrace/fluxtrace/collector/trace"
+)
+
+// listing is what a pytest process collected.
+type listing struct {
+	Tests    []listedTest
+	Errors   []struct{ ID, Text string }
+	Forkable bool // it has no other thread and no child
+}
+
+type listedTest struct {
+	Path       string // absolute
+	Name       string // the node id after the file
+	Hypothesis bool
+}
+
+// ErrNoTests says that pytest collected no test.
+var ErrNoTests = errors.New("no tests were collected")
+
+// CollectionError says that some files could not be imported.
+type CollectionError struct {
+	Files []string
+	Cause string // the last lines of the first one's error
+}
+
+func (e *CollectionError) Error() string {
+	more := ""
+	if len(e.Files) > 1 {
+		more = fmt.Sprintf(" (and %d more)", len(e.Files)-1)
+	}
+	return fmt.Sprintf("pytest cannot collect %s%s: %s; mend that, or choose the right environment with --python. %s",
+		e.Files[0], more, e.Cause, Withheld)
+}
+
+// Withheld is the reminder that goes with a test's failure.
+const Withheld = "Environment variables are withheld from tests: pass any they need with --env NAME."
+
+// List returns the tests that ids or paths select, in pytest's order, and runs none. If some files
+// cannot be imported, it returns the others' tests along with a *CollectionError.
+func (p *Project) List(ctx context.Context, tests []string) ([]trace.Test, error) {
+	args, err := p.locate(tests)
+	if err != nil {
+		return nil, err
+	}
+	proc, err := p.start(ctx, launch{Args: args, HashSeed: p.hashSeed(""), ListOnly: true}, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer proc.kill()
+	listed := make([]trace.Test, len(proc.listing.Tests))
+	for i, test := range proc.listing.Tests {
+		listed[i] = p.testOf(test)
+	}
+	return listed, p.listingError(args, proc)
+}
+
+func (p *Project) hashSeed(asked string) string {
+	return cmp.Or(asked, lookup(p.env, "PYTHONHASHSEED"), "0")
+}
+
+func (p *Project) testOf(test listedTest) trace.Test {
+	id := p.fileName(test.Path)
+	if test.Name != "" {
+		id += "::" + test.Name
+	}
+	return trace.Test{ID: id, Hypothesis: test.Hypothesis}
+}
+
+// fileName is a path as traces name it: repo-relative inside the repository, by base name outside it.
+func (p *Project) fileName(path string) string {
+	if name, ok := p.relative(path); ok {
+		return name
+	}
+	return filepath.Base(path)
+}
+
+func (p *Project) relative(path string) (string, bool) {
+	if name, err := filepath.Rel(p.Root, path); err == nil && filepath.IsLocal(name) {
+		return name, true
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", false
+	}
+	name, err := filepath.Rel(p.Root, resolved)
+	return name, err == nil && filepath.IsLocal(name)
+}
+
+// locate turns ids and paths into pytest's arguments.
+func (p *Project) locate(tests []string) ([]string, error) {
+	args := make([]string, len(tests))
+	for i, test := range tests {
+		file, _, _ := strings.Cut(test, "::")
+		path, found := p.find(file)
+		if !found {
+			return nil, fmt.Errorf("no test file or folder %s in %s: give a pytest id such as tests/test_cart.py::test_total, or another --repo", file, p.Root)
+		}
+		if name, inside := p.relative(path); inside && !strings.HasPrefix(name, "-") {
+			path = name
+		}
+		args[i] = path + test[len(file):]
+	}
+	return args, nil
+}
+
+// find looks for a relative path in the repository, then in the working directory.
+func (p *Project) find(given string) (path string, found bool) {
+	here, _ := filepath.Abs(given)
+	for _, path := range []string{p.absolute(given), here} {
+		if _, err := os.Stat(path); err == nil {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+func (p *Project) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(p.Root, path)
+}
+
+// filesOf returns the files and folders that located tests name, each once, in order.
+func filesOf(args []string) []string {
+	var files []string
+	for _, arg := range args {
+		if file, _, _ := strings.Cut(arg, "::"); !slices.Contains(files, file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// choose returns the positions of the tests that args select from a listing of their files, or nil
+// if only pytest itself can tell.
+func (p *Project) choose(args []string, tests []listedTest) []int {
+	byFile := map[string][]int{}
+	for at, test := range tests {
+		byFile[test.Path] = append(byFile[test.Path], at)
+	}
+	var chosen []int
+	taken := map[int]bool{}
+	for _, arg := range args {
+		file, name, _ := strings.Cut(arg, "::")
+		before := len(chosen)
+		for _, at := range byFile[p.absolute(file)] {
+			rest, ok := strings.CutPrefix(tests[at].Name, name)
+			if !ok || name != "" && rest != "" && rest[0] != '[' && !strings.HasPrefix(rest, "::") {
+				continue
+			}
+			if taken[at] {
+				return nil // pytest's versions differ on whether it runs twice
+			}
+			chosen, taken[at] = append(chosen, at), true
+		}
+		if len(chosen) == before {
+			return nil
+		}
+	}
+	return chosen
+}

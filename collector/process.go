@@ -1,0 +1,275 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+
+	"github.com/fluxtrace/fluxtrace/collector/python"
+)
+
+const (
+	keptOutput = 64 << 10
+	exitGrace  = 10 * time.Second // for pytest's own ending, once the last test is over
+)
+
+// launch is all that decides what a pytest process collects, and how it can be traced.
+type launch struct {
+	Args     []string // tests or files
+	Env      []string
+	HashSeed string
+	Step     bool
+	ListOnly bool
+}
+
+// process is one pytest in its own process group. It collects, lists its tests and waits for jobs.
+// One goroutine waits for it and one drains its output; both end with kill.
+type process struct {
+	pid     int
+	scratch string
+	control *net.UnixConn
+	replies *json.Decoder
+	listing listing
+	output  tail
+
+	exited  chan struct{}
+	status  error
+	drained chan struct{}
+	kill    func()
+}
+
+// job is one traced run, as the plugin is told of it.
+type job struct {
+	Fork       bool   `json:"fork"`
+	Tests      []int  `json:"tests"` // positions in the listing; nil for all
+	Step       bool   `json:"step"`
+	Candidates string `json:"candidates"`
+	MaxValue   int    `json:"max_value"`
+	Memory     int64  `json:"memory"`
+}
+
+// start launches pytest and waits until it has collected.
+func (p *Project) start(ctx context.Context, how launch, timeout time.Duration) (*process, error) {
+	proc, err := p.spawn(ctx, how)
+	if err != nil {
+		return nil, err
+	}
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout,
+			fmt.Errorf("pytest was still collecting after %v: raise --timeout, or look for a module that hangs on import", timeout))
+		defer cancel()
+	}
+	defer context.AfterFunc(ctx, proc.kill)()
+	if err := proc.replies.Decode(&proc.listing); err != nil {
+		proc.wait(ctx)
+		proc.kill()
+		return nil, cmp.Or(context.Cause(ctx), p.startError(ctx, how, proc))
+	}
+	return proc, nil
+}
+
+func (p *Project) spawn(ctx context.Context, how launch) (_ *process, err error) {
+	proc := &process{exited: make(chan struct{}), drained: make(chan struct{})}
+	if proc.scratch, err = os.MkdirTemp("", "flux"); err != nil {
+		return nil, fmt.Errorf("cannot make a temporary folder (set TMPDIR to move it): %w", err)
+	}
+	closers := []func() error{func() error { return os.RemoveAll(proc.scratch) }}
+	release := func() {
+		for _, closer := range slices.Backward(closers) {
+			_ = closer()
+		}
+	}
+	defer func() {
+		if err != nil {
+			release()
+		}
+	}()
+	cmd, err := p.command(ctx, how, proc.scratch)
+	if err != nil {
+		return nil, err
+	}
+	control, theirs, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	closers = append(closers, control.Close)
+	screen, terminal, err := openOutput(p.Config.NoTTY)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open a pseudo-terminal (try --no-tty): %w", err)
+	}
+	defer terminal.Close()
+	closers = append(closers, screen.Close)
+
+	// Standard input stays empty, so that a test that reads it does not wait.
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = terminal, terminal, []*os.File{theirs}
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("cannot start %s: %w", p.Python.Path, err)
+	}
+	proc.pid, proc.control, proc.replies = cmd.Process.Pid, control, json.NewDecoder(control)
+	go func() {
+		defer close(proc.drained)
+		_, _ = io.Copy(&proc.output, screen) // A pseudo-terminal ends with an error, not with EOF.
+	}()
+	go func() {
+		proc.status = cmd.Wait()
+		_ = syscall.Kill(-proc.pid, syscall.SIGKILL) // what the tests left running
+		close(proc.exited)
+	}()
+	proc.kill = sync.OnceFunc(func() {
+		select {
+		case <-proc.exited:
+		default:
+			_ = syscall.Kill(-proc.pid, syscall.SIGKILL)
+			<-proc.exited
+		}
+		select {
+		case <-proc.drained:
+		case <-time.After(200 * time.Millisecond): // A daemon that left the group may hold the terminal.
+		}
+		release()
+	})
+	return proc, nil
+}
+
+// command is pytest with every cache and report turned away from the repository.
+func (p *Project) command(ctx context.Context, how launch, scratch string) (*exec.Cmd, error) {
+	agent, err := python.Agent()
+	if err != nil {
+		return nil, err
+	}
+	var pydevd string
+	if !how.ListOnly {
+		if pydevd, err = p.Python.Debugpy(ctx, p.Config.Debugpy); err != nil {
+			return nil, err
+		}
+	}
+	debugger := map[string]string{"PYDEVD_USE_FRAME_EVAL": "0", "PYDEVD_DISABLE_FILE_VALIDATION": "1", "PYDEVD_WARN_EVALUATION_TIMEOUT": "0"}
+	if how.Step {
+		debugger["PYDEVD_USE_SYS_MONITORING"] = "0"
+	}
+	settings, err := json.Marshal(map[string]any{"pydevd": pydevd, "environment": debugger})
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"-m", "pytest", "-p", python.AgentPlugin, "-o", "cache_dir=" + filepath.Join(scratch, "cache"),
+		"--no-header", "--color=no", "--tb=short"}
+	cmd := exec.Command(p.Python.Path, slices.Concat(args, p.Config.PytestArgs, how.Args)...)
+	cmd.Dir, cmd.SysProcAttr = p.Root, processAttributes()
+	env := slices.Concat(p.env, how.Env)
+	if path := lookup(env, "PYTHONPATH"); path != "" {
+		agent = path + string(os.PathListSeparator) + agent
+	}
+	cmd.Env = append(env, // The last of a name wins.
+		"PYTHONPATH="+agent,
+		"PYTHONHASHSEED="+how.HashSeed,
+		"PYTHONPYCACHEPREFIX="+filepath.Join(p.cache, "bytecode"),
+		"PYTEST_DEBUG_TEMPROOT="+scratch,
+		"HYPOTHESIS_STORAGE_DIRECTORY="+filepath.Join(scratch, "hypothesis"),
+		"COVERAGE_FILE="+filepath.Join(scratch, "coverage"),
+		"FLUXTRACE_AGENT="+string(settings))
+	return cmd, nil
+}
+
+func lookup(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func openOutput(pipe bool) (screen, terminal *os.File, err error) {
+	if pipe {
+		return os.Pipe()
+	}
+	if screen, terminal, err = pty.Open(); err != nil {
+		return nil, nil, err
+	}
+	_ = pty.Setsize(terminal, &pty.Winsize{Rows: 24, Cols: 80}) // It cannot fail on a terminal just opened.
+	return screen, terminal, nil
+}
+
+// socketPair connects Go with a process that is handed the file. Nothing listens, so nobody else can attach.
+func socketPair() (*net.UnixConn, *os.File, error) {
+	syscall.ForkLock.RLock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(pair[0])
+		syscall.CloseOnExec(pair[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot make a socket: %w", err)
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "ours"), os.NewFile(uintptr(pair[1]), "theirs")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, nil, errors.Join(err, theirs.Close())
+	}
+	return conn.(*net.UnixConn), theirs, nil
+}
+
+// send hands the process a job, with its end of the debugger's socket and the spool.
+func (proc *process) send(work job, socket, spool *os.File) error {
+	body, err := json.Marshal(work)
+	if err != nil {
+		return err
+	}
+	rights := syscall.UnixRights(int(socket.Fd()), int(spool.Fd()))
+	if _, _, err := proc.control.WriteMsgUnix(fmt.Appendf(nil, "%10d", len(body)), rights, nil); err != nil {
+		return err
+	}
+	_, err = proc.control.Write(body)
+	return err
+}
+
+// wait gives the process a while to end by itself.
+func (proc *process) wait(ctx context.Context) {
+	select {
+	case <-proc.exited:
+	case <-ctx.Done():
+	case <-time.After(exitGrace):
+	}
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.data = append(t.data, data...); len(t.data) > 2*keptOutput {
+		t.data = t.data[:copy(t.data, t.data[len(t.data)-keptOutput:])]
+	}
+	return len(data), nil
+}
+
+// take returns what was kept, and forgets it.
+func (t *tail) take() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	text := strings.ReplaceAll(string(t.data), "\r\n", "\n")
+	t.data = nil
+	return text
+}

@@ -1,0 +1,240 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/fluxtrace/fluxtrace/collector/python"
+	"github.com/fluxtrace/fluxtrace/collector/trace"
+)
+
+const spoolSize = 128 << 10 // bytes of records in a batch
+
+// Record runs the tests and streams their trace to w. If the run cannot start, it returns an error
+// and has written nothing. A run that starts and goes wrong gives a closed trace with gaps; an
+// interrupted one returns its Result along with the context's error.
+func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Result, error) {
+	request.Mode = cmp.Or(request.Mode, Flow)
+	request.MaxEvents = cmp.Or(request.MaxEvents, DefaultMaxEvents)
+	request.MaxValue = cmp.Or(request.MaxValue, DefaultMaxValue)
+	request.HashSeed = p.hashSeed(request.HashSeed)
+	args, err := p.locate(request.Tests)
+	if err != nil {
+		return nil, err
+	}
+	scope, err := p.newScope(request.Scope)
+	if err != nil {
+		return nil, err
+	}
+	// Collection hides the time that this takes. It runs the repository's code too, so it may be missed.
+	before := sync.OnceValue(func() fileStates { return statFiles(p.Root) })
+	go before()
+
+	work := job{Step: request.Mode == Step, Candidates: scope.candidates(), MaxValue: request.MaxValue, Memory: request.MaxMemory}
+	proc, how, err := p.processFor(ctx, request, args, &work)
+	if err != nil {
+		return nil, err
+	}
+	before()
+	reusable := false
+	defer func() {
+		if reusable {
+			p.kept.put(how, proc)
+		} else {
+			proc.kill()
+		}
+	}()
+
+	writer, err := trace.NewWriter(w, p.header(request, args))
+	if err != nil {
+		return nil, err
+	}
+	defer writer.Close()
+	run := newRecorder(p, request, scope, writer, proc.listing.Tests)
+	run.progress.Total = cmp.Or(len(work.Tests), len(proc.listing.Tests))
+	if reusable, err = run.drive(ctx, proc, work); err != nil {
+		return nil, err
+	}
+	run.result.Output = run.secrets.Replace(proc.output.take())
+	run.result.Changed = before().changed(statFiles(p.Root), w)
+	if err := run.end(); err != nil {
+		return nil, err
+	}
+	return &run.result, ctx.Err()
+}
+
+// RecordFile is Record into a file. An earlier file of that name survives a run that cannot start.
+func (p *Project) RecordFile(ctx context.Context, request Request, path string) (*Result, error) {
+	file, err := trace.CreateFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Discard()
+	result, err := p.Record(ctx, request, file)
+	if result == nil {
+		return nil, err
+	}
+	if err := file.Commit(); err != nil {
+		return nil, err
+	}
+	return result, err
+}
+
+func (p *Project) header(request Request, args []string) trace.Header {
+	header := trace.Header{
+		Tool: Version(), Python: p.Python.Version, Debugpy: python.DebugpyVersion, Mode: string(request.Mode),
+		EnvNames: p.envNames, HashSeed: request.HashSeed, MaxValue: request.MaxValue,
+		Under: request.Scope.Under, SkipTests: request.Scope.SkipTests, Rest: request.Scope.Rest,
+	}
+	for _, arg := range args {
+		file, _, _ := strings.Cut(arg, "::")
+		header.Tests = append(header.Tests, p.fileName(p.absolute(file))+arg[len(file):])
+	}
+	for _, arg := range p.Config.PytestArgs {
+		header.Args = append(header.Args, strings.ReplaceAll(p.redactor().Replace(arg), p.Root+"/", ""))
+	}
+	return header
+}
+
+// processFor returns a process that is ready for the job: a kept one to fork from, where that is
+// allowed and possible, or else a fresh one.
+func (p *Project) processFor(ctx context.Context, request Request, args []string, work *job) (*process, launch, error) {
+	how := launch{Env: request.Env, HashSeed: request.HashSeed, Step: work.Step}
+	if request.Fork && len(args) > 0 {
+		var err error
+		if how.Args, err = p.locate(request.Collect); err != nil {
+			return nil, how, err
+		}
+		if len(how.Args) == 0 {
+			how.Args = filesOf(args)
+		}
+		proc := p.kept.take(how)
+		if proc == nil {
+			if proc, err = p.start(ctx, how, request.Timeout); err != nil {
+				return nil, how, err
+			}
+		}
+		if work.Tests = p.choose(args, proc.listing.Tests); work.Tests != nil {
+			work.Fork = proc.listing.Forkable
+			return proc, how, nil
+		}
+		p.kept.put(how, proc)
+	}
+	how.Args = args
+	proc, err := p.start(ctx, how, request.Timeout)
+	if err != nil {
+		return nil, how, err
+	}
+	if err := p.listingError(args, proc); err != nil && !p.continuesOnErrors(proc) {
+		proc.kill()
+		return nil, how, err
+	}
+	return proc, how, nil
+}
+
+func (p *Project) continuesOnErrors(proc *process) bool {
+	return len(proc.listing.Tests) > 0 && slices.Contains(p.Config.PytestArgs, "--continue-on-collection-errors")
+}
+
+// drive runs the job to its end, and says whether the process can take another.
+func (r *recorder) drive(parent context.Context, proc *process, work job) (reusable bool, err error) {
+	ctx, abort := context.WithCancelCause(parent)
+	defer abort(nil)
+	r.abort = abort
+	spool, err := newSpool(proc.scratch)
+	if err != nil {
+		return false, err
+	}
+	defer spool.Close()
+	conn, theirs, err := socketPair()
+	if err != nil {
+		return false, err
+	}
+	proc.output.take()
+	if err := errors.Join(proc.send(work, theirs, spool), theirs.Close()); err != nil {
+		_ = conn.Close()
+		return false, r.project.startError(ctx, launch{}, proc)
+	}
+	if timeout := r.request.Timeout; timeout > 0 {
+		r.clock = time.AfterFunc(timeout, func() { abort(timedOut(timeout)) })
+		defer r.clock.Stop()
+	}
+	spared := context.AfterFunc(ctx, proc.kill)
+	session := newSession(ctx, conn, r)
+	status := proc.finish(ctx, work.Fork, session.finished)
+	if !spared() || status != nil || !work.Fork {
+		proc.kill()
+	}
+	session.close()
+
+	cause := context.Cause(ctx)
+	if r.failure == nil && !r.over {
+		unsent, _ := io.ReadAll(io.NewSectionReader(spool, 0, spoolSize))
+		r.salvage(unsent)
+	}
+	var gap *gapError
+	switch {
+	case errors.As(cause, &gap):
+		r.gap(gap.cause, gap.detail)
+	case r.over:
+	case parent.Err() != nil:
+		r.gap("interrupted", "the run was interrupted")
+	case cause != nil:
+		return false, cause
+	case r.progress.Test == "":
+		return false, fmt.Errorf("the debugger could not start (%s): %s; `fluxtrace doctor` checks the environment",
+			describeExit(status), causeIn(proc.output.take()))
+	default:
+		r.gap("crashed", fmt.Sprintf("the traced process ended abruptly (%s): see whether the test also does so under plain pytest",
+			describeExit(status)))
+	}
+	return work.Fork && cause == nil && status == nil && r.over, nil
+}
+
+// finish waits for a job's process to end, and returns how it did.
+func (proc *process) finish(ctx context.Context, forked bool, finished <-chan struct{}) error {
+	if !forked {
+		select {
+		case <-finished:
+			proc.wait(ctx)
+			proc.kill()
+		case <-proc.exited:
+		}
+		return proc.status
+	}
+	var code int
+	switch err := proc.replies.Decode(&code); {
+	case err != nil:
+		return errors.New("its parent ended")
+	case code < 0:
+		return fmt.Errorf("signal: %v", syscall.Signal(-code))
+	case code > 0:
+		return fmt.Errorf("exit status %d", code)
+	}
+	return nil
+}
+
+// newSpool makes the file in which records wait for their batch. It is written out in full, since a
+// full disk under a mapped file would crash the traced process.
+func newSpool(dir string) (*os.File, error) {
+	spool, err := os.CreateTemp(dir, "spool")
+	if err == nil {
+		_, err = spool.Write(make([]byte, spoolSize))
+		if err = errors.Join(err, os.Remove(spool.Name())); err != nil {
+			_ = spool.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot write a temporary file (free some space, or set TMPDIR): %w", err)
+	}
+	return spool, nil
+}
