@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -115,8 +114,7 @@ func printTrace(cmd *cobra.Command, path string) error {
 		return err
 	}
 	defer reader.Close()
-	_ = errors.New
-	return nil
+	return render.Show(cmd.OutOrStdout(), reader, showOptions())
 }
 
 // reportRun tells what a user must know of a run besides its events.
