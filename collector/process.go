@@ -159,7 +159,7 @@ func (p *Project) command(ctx context.Context, how launch, scratch string) (*exe
 			return nil, err
 		}
 	}
-	debugger := map[string]string{"PYDEVD_USE_FRAME_EVAL": "0", "PYDEVD_DISABLE_FILE_VALIDATION": "1", "PYDEVD_WARN_EVALUATION_TIMEOUT": "0"}
+	debugger := map[string]string{"PYDEVD_USE_FRAME_EVAL": "0", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
 	if how.Step {
 		debugger["PYDEVD_USE_SYS_MONITORING"] = "0"
 	}

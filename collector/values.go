@@ -18,8 +18,8 @@ import (
 // such as "1", cannot be told from the program's own text.
 const minSecret = 6
 
-// address matches Python's default repr, the addresses of 64-bit heaps, and a mock's id.
-var address = regexp.MustCompile(`at 0x[0-9a-fA-F]{4}|\b0x0*(?:[57][0-9a-f]{11}|(?:aaa|fff)[0-9a-f]{9})\b|id=\\?['"]\d{9}`)
+// address matches Python's default repr, the addresses of 64-bit heaps, a mock's id and a thread's.
+var address = regexp.MustCompile(`at 0x[0-9a-fA-F]{4}|\b0x0*(?:[57][0-9a-f]{11}|(?:aaa|fff)[0-9a-f]{9})\b|id=\\?['"]\d{9}|(?:started|stopped|daemon) \d{9}`)
 
 // values reads the agent's values, and judges whether an answer may rest on them.
 type values struct {
@@ -87,7 +87,7 @@ func (v *values) flaw(value *trace.Value) trace.Flaw {
 	case !utf8.ValidString(text):
 		value.Repr = strings.ToValidUTF8(text, "\uFFFD")
 		return trace.Failed
-	case strings.Contains(text, " at 0x7"), (strings.Contains(text, "0x") || strings.Contains(text, "id=")) && address.MatchString(text):
+	case strings.Contains(text, " at 0x7"), (strings.Contains(text, "0x") || strings.Contains(text, "id=") || strings.Contains(text, "Thread(")) && address.MatchString(text):
 		return trace.Address
 	case strings.IndexByte(text, '/') >= 0 && slices.ContainsFunc(v.places, func(place string) bool { return holdsPath(text, place) }):
 		return trace.Path

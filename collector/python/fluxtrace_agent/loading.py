@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -30,9 +31,11 @@ def load_tune(pydevd_dir: str, settings: dict[str, str]) -> Any:
     sys.path = [pydevd_dir, library, *(entry for entry in path if entry.endswith("lib-dynload"))]
     finders, sys.meta_path = sys.meta_path, [finder for finder in sys.meta_path if isinstance(finder, type)]
     os.environ.update(settings)
+    numbers, vars(threading)["_counter"] = vars(threading)["_counter"], int  # It makes a Thread, which takes a number.
     try:
         return import_module(".tune", __package__)
     finally:
+        vars(threading)["_counter"] = numbers
         for name in placeholders:
             del sys.modules[name]
         sys.modules.update(hidden)

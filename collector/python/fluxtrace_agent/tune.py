@@ -96,6 +96,7 @@ class Debugger:
         self._requests.api.remove_all_breakpoints = _NOTHING  # Go adds a file's lines a function at a time.
         self._talk = RLock()
         self._configured = False
+        db.timeout_tracker.call_on_timeout = lambda *args: nullcontext()  # Its watch on an evaluate is a thread.
         db.on_configuration_done = partial(setattr, self, "_configured", True)
         db.on_breakpoints_changed = db.consolidate_breakpoints = db.process_internal_commands = _NOTHING
         db.notify_thread_created = db.notify_thread_not_alive = db.notify_skipped_step_in_because_of_filters = _NOTHING
