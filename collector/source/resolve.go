@@ -50,7 +50,7 @@ func (x *Index) Resolve(ctx context.Context, name string) ([]*Func, error) {
 	case len(s.found) == 1:
 		return s.found[0].namesakes(), nil
 	case len(s.found) > 1:
-		return nil, fmt.Errorf("%q names several functions: %s; give more of the name, or file.py:LINE", name, listFuncs(s.found))
+		return nil, ambiguous(name, s.found)
 	case s.broken != nil:
 		return nil, fmt.Errorf("no function %q in the files that compile: %w", name, s.broken)
 	}
@@ -110,13 +110,7 @@ func (x *Index) resolveLine(ctx context.Context, path, number string) ([]*Func, 
 	if err != nil {
 		return nil, err
 	}
-	var best *Func
-	for _, fn := range file.Funcs {
-		if fn.FirstLine <= line && line <= fn.EndLine && (best == nil || isIdentifier(fn.CodeName)) {
-			best = fn
-		}
-	}
-	if best != nil {
+	if best := innermost(file.Funcs, line); best != nil {
 		return best.namesakes(), nil
 	}
 	if len(file.Funcs) == 0 {
@@ -222,12 +216,64 @@ func (s *search) nearest(ctx context.Context, keys []string) []*Func {
 	for _, key := range files[:min(len(files), maxSuggestions)] {
 		s.look(ctx, key, func(fn *Func) bool { return isIdentifier(fn.CodeName) })
 	}
-	distance := map[*Func]int{}
-	for _, fn := range s.found {
-		parts := strings.Split(strings.ToLower(fn.Name), ".")
-		suffix := strings.Join(parts[max(len(parts)-strings.Count(wanted, ".")-1, 0):], ".")
-		distance[fn] = levenshtein.ComputeDistance(wanted, suffix) + 2*levenshtein.ComputeDistance(last, parts[len(parts)-1])
+	return closest(s.found, s.name)
+}
+
+// Match is Resolve over a given list of functions, such as those of a trace.
+func Match(funcs []*Func, name string) ([]*Func, error) {
+	name = strings.TrimSpace(name)
+	where := func(matches func(*Func) bool) []*Func {
+		return slices.DeleteFunc(slices.Clone(funcs), func(fn *Func) bool { return !matches(fn) })
 	}
-	slices.SortStableFunc(s.found, func(a, b *Func) int { return distance[a] - distance[b] })
-	return s.found[:min(len(s.found), 3)]
+	if path, number, ok := strings.Cut(name, ".py:"); ok {
+		line, _ := strconv.Atoi(number)
+		inFile := where(func(fn *Func) bool { return strings.HasSuffix("/"+fn.File.Path, "/"+path+".py") })
+		if best := innermost(inFile, line); best != nil {
+			name = best.Name
+		}
+	}
+	found := where(func(fn *Func) bool { return fn.Name == name })
+	if len(found) == 0 {
+		found = where(func(fn *Func) bool { return strings.HasSuffix(fn.Name, "."+name) })
+	}
+	distinct := slices.CompactFunc(slices.Clone(found), func(a, b *Func) bool { return a.Name == b.Name })
+	switch {
+	case len(distinct) > 1:
+		return nil, ambiguous(name, distinct)
+	case len(found) > 0:
+		return found, nil
+	case len(funcs) == 0:
+		return nil, fmt.Errorf("no function %q", name)
+	}
+	return nil, fmt.Errorf("no function %q; the nearest: %s", name, listFuncs(closest(funcs, name)))
+}
+
+func ambiguous(name string, funcs []*Func) error {
+	return fmt.Errorf("%q names several functions: %s; give more of the name, or file.py:LINE", name, listFuncs(funcs))
+}
+
+// innermost returns the innermost def around a line, else the outermost lambda or generator expression.
+func innermost(funcs []*Func, line int) *Func {
+	var best *Func
+	for _, fn := range funcs {
+		if fn.FirstLine <= line && line <= fn.EndLine &&
+			(best == nil || isIdentifier(fn.CodeName) && fn.FirstLine >= best.FirstLine) {
+			best = fn
+		}
+	}
+	return best
+}
+
+// closest returns the few functions whose names end most like name.
+func closest(funcs []*Func, name string) []*Func {
+	wanted := strings.Split(strings.ToLower(name), ".")
+	distance := map[*Func]int{}
+	for _, fn := range funcs {
+		parts := strings.Split(strings.ToLower(fn.Name), ".")
+		suffix := parts[max(len(parts)-len(wanted), 0):]
+		distance[fn] = levenshtein.ComputeDistance(strings.Join(wanted, "."), strings.Join(suffix, ".")) +
+			2*levenshtein.ComputeDistance(wanted[len(wanted)-1], parts[len(parts)-1])
+	}
+	near := slices.SortedStableFunc(slices.Values(funcs), func(a, b *Func) int { return distance[a] - distance[b] })
+	return near[:min(len(near), 3)]
 }
