@@ -71,8 +71,9 @@ func (f *Func) resumesSilently(offset int) bool {
 
 // paths is a function's bytecode, with what can follow each event.
 type paths struct {
-	code []Instr
-	memo [][StepUnwind]atomic.Pointer[reach] // by instruction and kind of event
+	code     []Instr
+	landings map[int]bool                        // the offsets that are jumped to
+	memo     [][StepUnwind]atomic.Pointer[reach] // by instruction and kind of event
 }
 
 // reach is what a frame can do from one event up to the next. Instructions go by index.
@@ -87,6 +88,10 @@ func (f *Func) flow() *paths {
 		code := f.load().code
 		findBlockHandlers(code)
 		f.paths = &paths{code: code, memo: make([][StepUnwind]atomic.Pointer[reach], len(code))}
+		f.paths.landings = map[int]bool{}
+		for _, in := range code {
+			f.paths.landings[in.Target] = true
+		}
 	})
 	return f.paths
 }
@@ -97,7 +102,7 @@ func (p *paths) after(event Step) *reach {
 	if r := slot.Load(); r != nil {
 		return r
 	}
-	e := explorer{code: p.code, seen: map[int]bool{}}
+	e := explorer{paths: p, seen: map[int]bool{}}
 	switch in := p.code[at]; event.Kind {
 	case StepCall:
 		start := slices.IndexFunc(p.code, func(in Instr) bool { return in.Op == "RESUME" || in.Op == "GEN_START" })
@@ -128,7 +133,7 @@ func (p *paths) after(event Step) *reach {
 // explorer follows the bytecode until each way meets an event that every interpreter reports.
 type explorer struct {
 	reach
-	code []Instr
+	*paths
 	seen map[int]bool
 }
 
@@ -186,7 +191,8 @@ func (e *explorer) step(from, to int) {
 	if above < to-1 && e.code[above].Line == b.Line {
 		certain = false
 	}
-	e.arrive(to, a.Line != b.Line || back || a.Op == "RESUME" || a.quiet(), certain)
+	// Python 3.12.1 can repeat a line's event where two of its branches meet.
+	e.arrive(to, a.Line != b.Line || e.landings[b.Offset] || a.Op == "RESUME" || a.quiet(), certain)
 }
 
 // arrive comes to an instruction at which a line event is possible, or even certain.

@@ -128,7 +128,7 @@ func (s *Stmt) findNames() {
 		s.visitAll(slices.DeleteFunc(slices.Clone(n.Children), inBlock), nil)
 	}
 	if name := n.Binds(); name != "" {
-		s.Writes = append(s.Writes, Name{ID: name, Line: n.Line, Node: n})
+		s.Writes = append(s.Writes, Name{ID: name, Line: s.Line, Node: n})
 	}
 }
 
