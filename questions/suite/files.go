@@ -16,8 +16,8 @@ import (
 	"github.com/fluxtrace/fluxtrace/collector/trace"
 )
 
-// decoded drops a byte order mark, and reads the UTF-16 that it may announce.
-func decoded(r io.Reader) io.Reader {
+// Decoded drops a byte order mark, and reads the UTF-16 that it may announce.
+func Decoded(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
@@ -28,7 +28,7 @@ func ReadJSON(path string, into any) error {
 		return err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(decoded(file))
+	data, err := io.ReadAll(Decoded(file))
 	if err == nil {
 		err = json.Unmarshal(data, into)
 	}
@@ -45,7 +45,7 @@ func ReadLines[T any](path string, visit func(line int, value T) error) error {
 		return err
 	}
 	defer file.Close()
-	reader := bufio.NewReader(decoded(file))
+	reader := bufio.NewReader(Decoded(file))
 	for line := 1; ; line++ {
 		text, end := reader.ReadBytes('\n')
 		if end != nil && !errors.Is(end, io.EOF) {

@@ -77,6 +77,24 @@ func Begin(dir string, job Job) (*Output, error) {
 	return out, nil
 }
 
+// Reopen is Begin for a job that may go on after it has finished: its folder of results becomes unfinished again.
+func Reopen(dir string, job Job) (*Output, error) {
+	out, err := Begin(dir, job)
+	if !errors.Is(err, ErrFinished) || !exists(filepath.Join(dir, ResultsFile)) {
+		return out, err
+	}
+	if err := WriteLines(filepath.Join(dir, journalFile), []struct {
+		Key   string `json:"key"`
+		Value Job    `json:"value"`
+	}{{jobKey, job}}); err != nil {
+		return nil, err
+	}
+	if err := os.Remove(filepath.Join(dir, ResultsFile)); err != nil {
+		return nil, err
+	}
+	return Begin(dir, job)
+}
+
 func mismatch(want, got Job) string {
 	why := want.difference(got)
 	if why == "" && want.Shard != got.Shard {
