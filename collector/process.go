@@ -9,8 +9,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -18,8 +16,6 @@ import (
 	"time"
 
 	"github.com/creack/pty"
-
-	"github.com/fluxtrace/fluxtrace/collector/python"
 )
 
 const (
@@ -145,54 +141,6 @@ func (p *Project) spawn(ctx context.Context, how launch) (_ *process, err error)
 		release()
 	})
 	return proc, nil
-}
-
-// command is pytest with every cache and report turned away from the repository.
-func (p *Project) command(ctx context.Context, how launch, scratch string) (*exec.Cmd, error) {
-	agent, err := python.Agent()
-	if err != nil {
-		return nil, err
-	}
-	var pydevd string
-	if !how.ListOnly {
-		if pydevd, err = p.Python.Debugpy(ctx, p.Config.Debugpy); err != nil {
-			return nil, err
-		}
-	}
-	debugger := map[string]string{"PYDEVD_USE_FRAME_EVAL": "0", "PYDEVD_DISABLE_FILE_VALIDATION": "1"}
-	if how.Step {
-		debugger["PYDEVD_USE_SYS_MONITORING"] = "0"
-	}
-	settings, err := json.Marshal(map[string]any{"pydevd": pydevd, "environment": debugger})
-	if err != nil {
-		return nil, err
-	}
-	args := []string{"-m", "pytest", "-p", python.AgentPlugin, "-o", "cache_dir=" + filepath.Join(scratch, "cache"),
-		"--no-header", "--color=no", "--tb=short"}
-	cmd := exec.Command(p.Python.Path, slices.Concat(args, p.Config.PytestArgs, how.Args)...)
-	cmd.Dir, cmd.SysProcAttr = p.Root, processAttributes()
-	env := slices.Concat(p.env, how.Env)
-	if path := lookup(env, "PYTHONPATH"); path != "" {
-		agent = path + string(os.PathListSeparator) + agent
-	}
-	cmd.Env = append(env, // The last of a name wins.
-		"PYTHONPATH="+agent,
-		"PYTHONHASHSEED="+how.HashSeed,
-		"PYTHONPYCACHEPREFIX="+filepath.Join(p.cache, "bytecode"),
-		"PYTEST_DEBUG_TEMPROOT="+scratch,
-		"HYPOTHESIS_STORAGE_DIRECTORY="+filepath.Join(scratch, "hypothesis"),
-		"COVERAGE_FILE="+filepath.Join(scratch, "coverage"),
-		"FLUXTRACE_AGENT="+string(settings))
-	return cmd, nil
-}
-
-func lookup(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }
 
 func openOutput(pipe bool) (screen, terminal *os.File, err error) {

@@ -7,9 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
-
-	"github.com/fluxtrace/fluxtrace/collector/source"
 )
 
 const agentPackage = "fluxtrace_agent"
@@ -20,34 +17,35 @@ const AgentPlugin = agentPackage + ".plugin"
 //go:embed fluxtrace_agent/*.py
 var agent embed.FS
 
-var agentDigest = sync.OnceValue(func() string {
+func agentDigest(fingerprint string) string {
 	digest := sha256.New()
-	digest.Write([]byte(source.FingerprintModule))
+	digest.Write([]byte(fingerprint))
 	names, _ := fs.Glob(agent, agentPackage+"/*")
 	for _, name := range names {
 		text, _ := agent.ReadFile(name)
 		digest.Write(text)
 	}
 	return fmt.Sprintf("%x", digest.Sum(nil)[:8])
-})
+}
 
 // Agent returns the folder from which a traced process imports the agent, and unpacks it if need be.
-func Agent() (string, error) {
+// fingerprint is the text of the module that it shares with the model of source.
+func Agent(fingerprint string) (string, error) {
 	cache, err := CacheDir()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(cache, "agent-"+agentDigest())
+	dir := filepath.Join(cache, "agent-"+agentDigest(fingerprint))
 	if _, err := os.Stat(dir); err == nil {
 		return dir, nil
 	}
-	if err := unpackAgent(cache, dir); err != nil {
+	if err := unpackAgent(cache, dir, fingerprint); err != nil {
 		return "", fmt.Errorf("cannot write to the cache (set FLUXTRACE_CACHE to move it): %w", err)
 	}
 	return dir, nil
 }
 
-func unpackAgent(cache, dir string) error {
+func unpackAgent(cache, dir, fingerprint string) error {
 	scratch, err := os.MkdirTemp(cache, "unpacking-")
 	if err != nil {
 		return err
@@ -56,7 +54,7 @@ func unpackAgent(cache, dir string) error {
 	if err := os.CopyFS(scratch, agent); err != nil {
 		return err
 	}
-	err = os.WriteFile(filepath.Join(scratch, agentPackage, "fingerprint.py"), []byte(source.FingerprintModule), 0o600)
+	err = os.WriteFile(filepath.Join(scratch, agentPackage, "fingerprint.py"), []byte(fingerprint), 0o600)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import gc
 import json
 import os
 import sys
+import threading
 import time
 from _thread import RLock, _count, get_ident
 from collections.abc import Callable
@@ -24,7 +25,7 @@ from typing import Any
 import pydevd
 import pydevd_file_utils
 import pydevd_tracing
-from _pydevd_bundle import pydevd_api, pydevd_comm, pydevd_constants, pydevd_defaults, pydevd_trace_dispatch
+from _pydevd_bundle import pydevd_api, pydevd_comm, pydevd_constants, pydevd_defaults, pydevd_frame_utils, pydevd_trace_dispatch
 from _pydevd_bundle.pydevd_process_net_command_json import PyDevJsonCommandProcessor
 
 from .fingerprint import fingerprint
@@ -60,15 +61,16 @@ class _Paths(dict[str, tuple[str, str, str]]):
 
 def _isolate() -> None:
     """Keep pydevd from the modules that tests mock, and from the file system: Go resolves paths."""
-    own = {"json": _private(json), "time": _private(time), "os": _private(os), "NORM_PATHS_AND_BASE_CONTAINER": _Paths()}
+    own = {module.__name__: _private(module) for module in (json, os, threading, time)}
     own["os"].path = _private(os.path)
+    own.update(NORM_PATHS_AND_BASE_CONTAINER=_Paths(), linecache=SimpleNamespace(getline=_NOTHING, checkcache=_NOTHING))
     for name, module in list(sys.modules.items()):
         if name.startswith(("pydevd", "_pydev")):
             vars(module).update({key: copy for key, copy in own.items() if key in vars(module)})
     files = pydevd_file_utils
     files.absolute_path = files.canonical_normalized_path = files.map_file_to_server = str
     files.map_file_to_client = lambda path: (path, False)
-    files.exists = bool
+    files.exists = own["os"].path.exists = bool
     pydevd_api._get_code_lines = lambda path: ()  # It compiles the file for each breakpoint, to slide it.
     pydevd_comm.filter_all_warnings = nullcontext  # It would reset the program's record of warnings shown.
 
@@ -76,6 +78,11 @@ def _isolate() -> None:
 def _is_internal(frame: FrameType, error: BaseException, capture: Capture) -> bool:
     """Say whether this is the StopIteration by which the interpreter ends a for loop or an await."""
     return issubclass(type(error), StopIteration) and capture.bytecode[max(frame.f_lasti, 0)] in _ENDS_ITERATION
+
+
+def _at_yield(capture: Capture, offset: int) -> bool:
+    """Python 3.10 rests on the instruction before a yield from, and 3.13 on the one after a yield."""
+    return capture.bytecode[offset] in _YIELDS or not _DELEGATES.isdisjoint(capture.bytecode[offset + 2 : offset + 3])
 
 
 class Debugger:
@@ -321,7 +328,7 @@ class TracingDebugger(Debugger):
         super().__init__(link, candidates, traced=True)
         self._thrown: dict[FrameType, int] = {}
         self._held: dict[FrameType, list[object]] = {}
-        self._has_finalizer = False
+        self._has_finalizer = self._replaced = False
         self._stopped = 0  # The thread that is stopped, in step mode.
         self._set_threads = pydevd_tracing.set_trace_to_threads
         pydevd_tracing.set_trace_to_threads = self._reach_threads
@@ -342,22 +349,27 @@ class TracingDebugger(Debugger):
 
     def _on_set_trace(self, function: Any) -> None:
         if function is not self.db.trace_dispatch and function is not sys.gettrace():
+            self._replaced = True
             self.link.note("G", "hook-replaced", "")
         pydevd_tracing.TracingFunctionHolder._original_tracing(function)
 
     def _reach_threads(self, function: Any, thread_idents: object = None, create_dummy_thread: bool = True) -> int:
         """Use pydevd's native library only for threads that are already running."""
-        if thread_idents is None and _count() and self._set_threads(function) != 0:
-            self.link.note("G", "thread-unreached", "")
+        if thread_idents is None and _count():
+            if sys.version_info >= (3, 12):  # The library does not know these versions.
+                sys._settraceallthreads(function)
+            elif self._set_threads(function, create_dummy_thread=False) != 0:
+                self.link.note("G", "thread-unreached", "")
         return -1
 
     def _check_thread(self) -> None:
-        if sys.gettrace() is None:  # The interpreter drops a trace function that it has no room to call.
+        if sys.gettrace() is None and not self._replaced:  # The interpreter drops a trace function that it has no room to call.
             self.failure = RecursionError
 
     def check(self) -> None:
         self._check_thread()
         super().check()
+        self._replaced = False
         self.db.enable_tracing()
 
     def bind(self, code: CodeType, capture: Capture) -> None:
@@ -401,7 +413,7 @@ class TracingDebugger(Debugger):
     def _on_exception(self, db: Any, info: Any, frame: FrameType, thread: Any, arg: Any, _: Any) -> tuple[bool, FrameType, None]:
         activation = self.snapshots.running.get(frame) or self._resumed(frame)
         if activation is not None and not _is_internal(frame, arg[1], activation.capture):
-            if activation.capture.bytecode[frame.f_lasti] in _YIELDS:
+            if _at_yield(activation.capture, frame.f_lasti):
                 self._thrown[frame] = frame.f_lasti
             self._observe(frame, activation.capture, self.snapshots.raised, arg[1], arg[2])
         return False, frame, None
@@ -415,7 +427,7 @@ class TracingDebugger(Debugger):
             thrown = self._thrown.pop(frame, None) == at
             if at >= 0 and capture.bytecode[at] in _RETURNS:
                 kind = "R"
-            elif capture.bytecode[at] in _YIELDS or not _DELEGATES.isdisjoint(capture.bytecode[at + 2 : at + 3]):
+            elif _at_yield(capture, at):
                 kind = "W" if thrown else "Y"
             else:
                 kind = "W"
@@ -463,6 +475,13 @@ def _lines_of(code: CodeType) -> set[int]:
     return {0, code.co_firstlineno, *(line or 0 for _, _, line in code.co_lines())}
 
 
+def _top_frame_only(frame: FrameType) -> Any:
+    """Go asks for no more, and a stop would otherwise cost in proportion to the stack's depth."""
+    frames = pydevd_frame_utils.FramesList()
+    frames.append(frame)
+    return frames
+
+
 class SteppingDebugger(TracingDebugger):
     """Step mode, on pydevd's trace function in every Python version: each event is a stop that Go serves."""
 
@@ -470,6 +489,8 @@ class SteppingDebugger(TracingDebugger):
         super().__init__(link, candidates)
         self._snapshot: Callable[[], object] = _NOTHING
         self.db._do_wait_suspend = self._wait
+        self.db.in_project_scope = _NOTHING  # It reads the file system.
+        pydevd_frame_utils.create_frames_list_from_frame = _top_frame_only
         self.stop = lambda frame, snapshot: self._converse(partial(self._stop, frame, snapshot))
         pydevd_comm.snapshot = self._take  # An evaluate request without a frame sees this module's names.
 

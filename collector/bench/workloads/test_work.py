@@ -1,0 +1,36 @@
+import pytest
+from work import add, checksum, collatz, evens, fib, parse_all, squares, tally
+
+
+def test_tiny():
+    assert add(2, 3) == 5
+
+
+def test_dense():
+    assert checksum(280_000) > 0
+
+
+def test_containers():
+    words = [f"{stem}{end}" for stem in ("trace", "frame", "value", "yield", "raise") for end in "abcdefghijkl"]
+    assert tally(words, 1200)["a"] > 0
+
+
+def test_calls():
+    assert fib(25) == 75025
+
+
+def test_exceptions():
+    assert parse_all(50_000) == 50_000
+
+
+def test_generators():
+    assert sum(evens(squares(70_000))) % 4 == 0
+
+
+def test_out_of_scope():
+    assert add(fib(33), 0) == 3524578
+
+
+@pytest.mark.parametrize("start", range(20, 60))
+def test_collatz(start):
+    assert collatz(start) > 0
