@@ -1,4 +1,4 @@
-package source
+package source_test
 
 import (
 	"encoding/json"
@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
+	"github.com/fluxtrace/fluxtrace/collector/source"
 )
 
 // codeLog is what testdata/steps.py saw of one code object.
@@ -46,11 +47,11 @@ func settraceLogs(t *testing.T, python string) []codeLog {
 	return logs
 }
 
-func stepOf(s *[3]int) Step { return Step{Kind: StepKind(s[0]), Line: s[1], Offset: s[2]} }
+func stepOf(s *[3]int) source.Step { return source.Step{Kind: source.StepKind(s[0]), Line: s[1], Offset: s[2]} }
 
 func TestModelAgreesWithSettrace(t *testing.T) {
 	pythontest.Each(t, func(t *testing.T, python string) {
-		x := NewIndex(t.TempDir(), python, python, os.Getenv("FLUXTRACE_TEST_CACHE"))
+		x := source.NewIndex(t.TempDir(), python, python, os.Getenv("FLUXTRACE_TEST_CACHE"))
 		defer x.Close()
 		var pairs, lines, dropsSeen, doublesSeen int
 		rethrows := map[string]bool{}
@@ -60,7 +61,7 @@ func TestModelAgreesWithSettrace(t *testing.T) {
 			}
 			file, err := x.File(t.Context(), log.File)
 			require.NoError(t, err)
-			at := slices.IndexFunc(file.Funcs, func(fn *Func) bool {
+			at := slices.IndexFunc(file.Funcs, func(fn *source.Func) bool {
 				return fn.CodeName == log.Name && fn.FirstLine == log.Line && fn.Fingerprint == log.Fingerprint
 			})
 			if !assert.GreaterOrEqual(t, at, 0, "no Func for the live code of %s:%d %s", log.File, log.Line, log.Name) {
@@ -79,7 +80,7 @@ func TestModelAgreesWithSettrace(t *testing.T) {
 				if !fn.Follows(prev, next) {
 					t.Errorf("false alarm in %s:%d %s: %v, %+v, %+v", log.File, log.Line, log.Name, run[0], prev, next)
 				}
-				if prev.Kind == StepLine {
+				if prev.Kind == source.StepLine {
 					lines++
 					if !fn.Follows(stepOf(run[0]), next) {
 						dropsSeen++

@@ -1,4 +1,4 @@
-package source
+package source_test
 
 import (
 	"context"
@@ -12,16 +12,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
+	"github.com/fluxtrace/fluxtrace/collector/source"
 )
 
-func newTestIndex(t *testing.T, python string, files map[string]string) *Index {
+func newTestIndex(t *testing.T, python string, files map[string]string) *source.Index {
 	t.Helper()
-	x := NewIndex(pythontest.Repo(t, files), python, "test", t.TempDir())
+	x := source.NewIndex(pythontest.Repo(t, files), python, "test", t.TempDir())
 	t.Cleanup(func() { assert.NoError(t, x.Close()) })
 	return x
 }
 
-func funcNames(funcs []*Func) []string {
+func funcNames(funcs []*source.Func) []string {
 	var names []string
 	for _, fn := range funcs {
 		names = append(names, fn.Name)
@@ -96,7 +97,7 @@ func TestSourceThatDoesNotCompile(t *testing.T) {
 	})
 	for _, name := range []string{"colon.py", "bytes.py", "nul.py"} {
 		_, err := x.File(t.Context(), name)
-		var syntax *SyntaxError
+		var syntax *source.SyntaxError
 		require.ErrorAs(t, err, &syntax, name)
 	}
 	_, err := x.Resolve(t.Context(), "colon.f")
@@ -121,8 +122,8 @@ func TestSourceThatDoesNotCompile(t *testing.T) {
 func TestCacheNeedsNoInterpreterAndSurvivesDamage(t *testing.T) {
 	python, cache := pythontest.Default(t), t.TempDir()
 	root := pythontest.Repo(t, map[string]string{"m.py": "def f(): pass\n"})
-	load := func(python, version string) (*File, error) {
-		x := NewIndex(root, python, version, cache)
+	load := func(python, version string) (*source.File, error) {
+		x := source.NewIndex(root, python, version, cache)
 		defer x.Close()
 		return x.File(t.Context(), "m.py")
 	}
@@ -143,9 +144,11 @@ func TestCacheNeedsNoInterpreterAndSurvivesDamage(t *testing.T) {
 }
 
 func TestOnePathGivesOneFile(t *testing.T) {
-	x := newTestIndex(t, pythontest.Default(t), map[string]string{"a/m.py": "def f(): pass\n"})
-	paths := []string{"a/m.py", "./a/m.py", filepath.Join(x.root, "a", "m.py")}
-	files := make([]*File, len(paths))
+	root := pythontest.Repo(t, map[string]string{"a/m.py": "def f(): pass\n"})
+	x := source.NewIndex(root, pythontest.Default(t), "test", "")
+	defer x.Close()
+	paths := []string{"a/m.py", "./a/m.py", filepath.Join(root, "a", "m.py")}
+	files := make([]*source.File, len(paths))
 	var group sync.WaitGroup
 	for i, path := range paths {
 		group.Go(func() { files[i], _ = x.File(t.Context(), path) })
@@ -177,7 +180,7 @@ func TestLayout(t *testing.T) {
 	for name := range modules {
 		files[name] = ""
 	}
-	x := newTestIndex(t, "unused", files)
+	x := newTestIndex(t, pythontest.Default(t), files)
 	listed, err := x.List([]string{".", "pkg/"}, false)
 	require.NoError(t, err)
 	assert.Len(t, listed, len(modules))
@@ -186,7 +189,9 @@ func TestLayout(t *testing.T) {
 		assert.Equal(t, wanted, x.Covers([]string{"."}, false, name), name)
 		if wanted {
 			assert.Contains(t, listed, name)
-			assert.Equal(t, module, x.moduleName(name))
+			file, err := x.File(t.Context(), name)
+			require.NoError(t, err)
+			assert.Equal(t, module, file.Module)
 		}
 	}
 	listed, err = x.List([]string{"pkg", "top.py", ".tox"}, true)
@@ -227,7 +232,7 @@ def price(): pass
 		require.NoError(t, err, name)
 		assert.Equal(t, want, funcNames(funcs), name)
 		if name != "src.shop.cart.price" {
-			matched, err := Match(funcs[0].File.Funcs, name)
+			matched, err := source.Match(funcs[0].File.Funcs, name)
 			require.NoError(t, err, name)
 			assert.Equal(t, funcs, matched, name)
 		}

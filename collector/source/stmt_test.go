@@ -1,4 +1,4 @@
-package source
+package source_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
+	"github.com/fluxtrace/fluxtrace/collector/source"
 )
 
 const sampleFunc = `def f(a, *rest, k=1):
@@ -29,15 +30,15 @@ const sampleFunc = `def f(a, *rest, k=1):
             def g(d=a): return rest
 `
 
-func sample(t *testing.T, python string) *Func {
+func sample(t *testing.T, python string) *source.Func {
 	t.Helper()
 	file, err := newTestIndex(t, python, map[string]string{"m.py": sampleFunc}).File(t.Context(), "m.py")
 	require.NoError(t, err)
 	return file.Funcs[0]
 }
 
-func outline(fn *Func) []string {
-	ids := func(names []Name) (found []string) {
+func outline(fn *source.Func) []string {
+	ids := func(names []source.Name) (found []string) {
 		for _, name := range names {
 			found = append(found, name.ID)
 		}
@@ -70,8 +71,8 @@ func TestStatements(t *testing.T) {
 
 func TestFactsRebuildTheFunctionAndSurviveCorruption(t *testing.T) {
 	fn := sample(t, pythontest.Default(t))
-	rebuild := func(facts []byte) (*Func, error) {
-		return (&File{Text: sampleFunc}).AddFunc(&Func{Name: fn.Name}, facts)
+	rebuild := func(facts []byte) (*source.Func, error) {
+		return (&source.File{Text: sampleFunc}).AddFunc(&source.Func{Name: fn.Name}, facts)
 	}
 	again, err := rebuild(fn.Facts())
 	require.NoError(t, err)
@@ -90,7 +91,7 @@ func TestFactsRebuildTheFunctionAndSurviveCorruption(t *testing.T) {
 			assert.NotPanics(t, func() {
 				damaged.Rethrows(12)
 				for _, in := range damaged.Code() {
-					damaged.Follows(Step{Kind: StepKind(random.IntN(7)), Offset: in.Offset}, Step{Kind: StepLine})
+					damaged.Follows(source.Step{Kind: source.StepKind(random.IntN(7)), Offset: in.Offset}, source.Step{Kind: source.StepLine})
 				}
 			})
 		}
