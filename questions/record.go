@@ -1,6 +1,10 @@
 package questions
 
-import "encoding/json"
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+)
 
 // Record is a question with its gold answer. It holds no time, duration or machine path.
 type Record struct {
@@ -24,4 +28,19 @@ type Difficulty struct {
 	Level    string         `json:"level"` // "easy", "medium" or "hard"
 	Score    float64        `json:"score"`
 	Features map[string]int `json:"features"`
+}
+
+// ID returns the id of a question: a hash of its repository's name, its resolved spec and its tests.
+func ID(repo string, spec Spec, tests []string) string {
+	sum := sha256.Sum256(marshal([]any{repo, spec, tests}))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Record returns an answered result as a record, with its provenance.
+func (r Result) Record(repo, commit, python string) Record {
+	return Record{
+		ID: ID(repo, r.Spec, r.Tests), Category: r.Category, Spec: r.Spec, Tests: r.Tests,
+		Question: r.Question, Template: r.Template, Answer: r.Answer,
+		Repo: repo, Commit: commit, Python: python,
+	}
 }

@@ -1,0 +1,192 @@
+package source
+
+import (
+	"slices"
+	"strings"
+)
+
+// This file settles, from an event's offset, what its line leaves open.
+
+// repeats judges a line event on the line that the frame was on already: whether it can be another
+// pass of a loop statement, and whether it can be anything else, such as a pass of a comprehension.
+func (f *Func) repeats(step Step) (pass, other bool) {
+	var loop *Stmt
+	for _, s := range f.StmtsAt(step.Line) {
+		if s.IsLoop() && (s.Body[0].First <= s.Last || !slices.ContainsFunc(s.Body, (*Stmt).Runs)) {
+			loop = s
+		} else if s.Parent.IsLoop() && s.Node.Field == "body" && s.Parent.Body[0].First <= s.Parent.Last {
+			loop = s.Parent
+		}
+	}
+	if loop == nil {
+		return false, true
+	}
+	if !loop.onOneLine() {
+		return true, true
+	}
+	var inner []*Node // what can jump backwards inside the loop
+	for _, child := range loop.Node.Children {
+		child.Inspect(func(n *Node) bool {
+			if n.Line == step.Line && (n.IsComprehension() || n.Is("Await", "YieldFrom")) {
+				inner = append(inner, n)
+			}
+			return true
+		})
+	}
+	if len(inner) == 0 && !loop.Node.Is("AsyncFor") {
+		return true, false
+	}
+	at := f.landing(step.Offset)
+	if at < 0 {
+		return true, true
+	}
+	switch code := f.Code(); code[at].Op {
+	case "SEND", "END_SEND", "YIELD_FROM", "CLEANUP_THROW", "END_ASYNC_FOR":
+		pass = false
+	case "FOR_ITER":
+		// The instruction after it stores the target, of the statement or of a comprehension.
+		pass = !code[at+1].hasColumns() || loop.Node.Is("For") && loop.Node.Child("target").Contains(code[at+1].Span)
+	case "GET_ANEXT":
+		if slices.ContainsFunc(inner, (*Node).IsComprehension) {
+			return true, true
+		}
+		pass = true
+	default:
+		pass = loop.Node.Is("While")
+	}
+	return pass, !pass
+}
+
+// landing returns the index of the instruction at which a backward jump lands, given the offset of
+// either, or -1.
+func (f *Func) landing(offset int) int {
+	code := f.Code()
+	operation := func(at int) int {
+		for at >= 0 && code[at].Op == "EXTENDED_ARG" {
+			at++
+		}
+		return at
+	}
+	at := operation(f.InstrAt(offset))
+	if at >= 0 && code[at].jumpsBack() {
+		at = operation(f.InstrAt(code[at].Target))
+	}
+	return at
+}
+
+func (in Instr) jumpsBack() bool { return in.Jumps() && in.Target <= in.Offset }
+
+func (in Instr) hasColumns() bool { return in.EndLine > 0 && in.EndCol > 0 }
+
+// onOneLine reports whether a loop's header and body are all on one line.
+func (s *Stmt) onOneLine() bool { return s.Body[len(s.Body)-1].Last == s.First }
+
+// testsAtBottom reports whether a loop is a while that jumps back to its body, and not to its test.
+func (f *Func) testsAtBottom(loop *Stmt) bool {
+	if !loop.Node.Is("While") {
+		return false
+	}
+	code := f.Code()
+	return !loop.onOneLine() || !slices.ContainsFunc(code, func(in Instr) bool {
+		target := f.InstrAt(in.Target)
+		return in.Line == loop.First && in.jumpsBack() && code[target].Line == in.Line &&
+			(target == 0 || code[target-1].Line != in.Line)
+	})
+}
+
+// narrow drops the histories that the event's offset rules out.
+func (f *Func) narrow(histories []history, line int, step Step) []history {
+	at := f.InstrAt(step.Offset)
+	if len(histories) < 2 || at < 0 {
+		return histories
+	}
+	keep := func(fits func(history) bool) {
+		if slices.ContainsFunc(histories, fits) {
+			histories = slices.DeleteFunc(histories, func(h history) bool { return !fits(h) })
+		}
+	}
+	owner := f.owner(at)
+	switch step.Kind {
+	case StepLine:
+		keep(func(h history) bool { return !h.cleanup || h.unwinding == f.startsHandler(at) })
+		// A loop's jump takes the position of whatever comes before it.
+		inLoop := slices.ContainsFunc(f.StmtsAt(step.Line), func(s *Stmt) bool {
+			return s.IsLoop() || s.Parent.IsLoop() && s.Parent.Body[0].First <= s.Parent.Last
+		})
+		if owner != nil && step.Line != line && !inLoop {
+			keep(func(h history) bool { return h.place.stmt == owner })
+		}
+	case StepRaise:
+		if owner != nil {
+			keep(func(h history) bool { return h.place.stmt == owner })
+		}
+	case StepReturn:
+		if owner != nil {
+			keep(func(h history) bool {
+				returns := slices.ContainsFunc(h.moves, func(m Move) bool { return m.Stmt.Node.Is("Return") })
+				return returns == owner.Node.Is("Return")
+			})
+		}
+	}
+	return histories
+}
+
+// startsHandler reports whether only an exception leads to an instruction. A finally block, and a with
+// statement's way out, have a copy of their own for that.
+func (f *Func) startsHandler(at int) bool {
+	code := f.Code()
+	return at > 0 && code[at-1].Op == "PUSH_EXC_INFO" ||
+		slices.ContainsFunc(code, func(in Instr) bool { return in.Handler == code[at].Offset })
+}
+
+// owner returns the statement that an instruction is part of, or nil if that is not known.
+func (f *Func) owner(at int) *Stmt {
+	in := f.Code()[at]
+	stmts := f.StmtsAt(in.Line)
+	if len(stmts) == 0 {
+		return nil
+	}
+	if !in.hasColumns() {
+		return f.ownerByOperation(at, stmts)
+	}
+	owner, start := stmts[0], f.File.Offset(in.Line, in.Col)
+	for _, s := range stmts {
+		if s.Start <= start {
+			owner = s
+		}
+	}
+	return owner
+}
+
+// ownerByOperation serves Python 3.10, which has no columns, on a line with a header and one statement.
+func (f *Func) ownerByOperation(at int, stmts []*Stmt) *Stmt {
+	if len(stmts) != 2 || stmts[1].Parent != stmts[0] || stmts[0].First != stmts[1].Last {
+		return nil
+	}
+	header, body, code := stmts[0], stmts[1], f.Code()
+	var before []Instr // on the line, up to the instruction
+	for i := at - 1; i >= 0 && code[i].Line == code[at].Line; i-- {
+		before = append(before, code[i])
+	}
+	follows := func(op string) bool {
+		return slices.ContainsFunc(before, func(in Instr) bool { return strings.HasPrefix(in.Op, op) })
+	}
+	switch op := code[at].Op; {
+	case op == "RAISE_VARARGS":
+		return body
+	case op == "RETURN_VALUE" && body.Node.Is("Return") && header.Node.Is("If", "For", "While"):
+		// The function's own closing return is copied to the end of the line, behind the statement's.
+		if len(before) > 0 && before[0].Op != "LOAD_CONST" || !follows("RETURN_VALUE") && follows("POP_JUMP") {
+			return body
+		}
+		if !body.Node.Child("value").Is("IfExp", "BoolOp") && follows("RETURN_VALUE") {
+			return header
+		}
+	case op != "RETURN_VALUE" && header.Node.Is("For") && header.Node.Child("target").Is("Name"):
+		if follows("FOR_ITER") {
+			return body
+		}
+		return header
+	}
+	return nil
+}

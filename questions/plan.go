@@ -1,0 +1,164 @@
+package questions
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/fluxtrace/fluxtrace/collector/source"
+	"github.com/fluxtrace/fluxtrace/collector/trace"
+)
+
+// Plan is a spec that fits the source, with the least that a run must capture to answer it.
+type Plan struct {
+	Spec  Spec // checked, and with full function names
+	Scope trace.Scope
+	// TakesValues says that the capture takes a repr or evaluates an expression of the spec. That can
+	// run the program's own code, and so change the run.
+	TakesValues bool
+}
+
+// NewPlan plans a spec against the source, and runs no test. A spec that does not fit gives a *SpecError.
+func NewPlan(ctx context.Context, spec Spec, index *source.Index) (*Plan, error) {
+	spec, err := spec.Check()
+	if err != nil {
+		return nil, err
+	}
+	var funcs []*source.Func
+	spec, err = spec.resolve(func(name string) (string, error) {
+		found, err := index.Resolve(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		funcs = append(funcs, found...)
+		return found[0].Name, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if spec.Nested {
+		funcs = append(funcs, funcs[0].File.Funcs...)
+	}
+	if err := checkSource(ctx, spec, index); err != nil {
+		return nil, err
+	}
+	q, err := newQuestion(Query{Spec: spec})
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{Spec: spec, Scope: trace.Scope{Under: spec.Under}}
+	for i, fn := range funcs {
+		if slices.Index(funcs, fn) < i {
+			continue
+		}
+		if s := q.bind(fn); s != nil {
+			plan.Scope.Targets = append(plan.Scope.Targets, trace.Target{Func: fn, Capture: s.need})
+			plan.TakesValues = plan.TakesValues || s.need.Results || len(s.need.Probes) > len(s.guards)
+		}
+	}
+	return plan, q.check()
+}
+
+// checkSource checks the spec's paths and the syntax of its expressions.
+func checkSource(ctx context.Context, spec Spec, index *source.Index) error {
+	for _, place := range spec.Under {
+		files, err := index.List([]string{place}, false)
+		if err != nil {
+			return badSpec(`"under": %v`, err)
+		}
+		if len(files) == 0 {
+			return badSpec(`"under": there is no Python file in %s`, place)
+		}
+	}
+	for _, expr := range spec.expressions() {
+		_, err := index.Expr(ctx, expr)
+		if _, ok := errors.AsType[*source.SyntaxError](err); ok {
+			return badSpec("%v", err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// expressions returns the spec's variables or predicates.
+func (s Spec) expressions() []string {
+	all := slices.Concat([]string{s.Variable, s.Predicate}, s.Variables, s.Predicates)
+	return slices.DeleteFunc(all, func(expr string) bool { return expr == "" })
+}
+
+// resolve replaces each function's name by its full name. The spec must have come from Check, which
+// gave it lists of its own.
+func (s Spec) resolve(fullName func(string) (string, error)) (Spec, error) {
+	names := []*string{&s.Func, &s.Within}
+	for i := range s.Funcs {
+		names = append(names, &s.Funcs[i])
+	}
+	for _, name := range names {
+		if *name == "" {
+			continue
+		}
+		full, err := fullName(*name)
+		if ReasonOf(err) == Failed && err != nil && !errors.Is(err, context.Canceled) {
+			err = badSpec("%v", err)
+		}
+		if err != nil {
+			return s, err
+		}
+		*name = full
+	}
+	return s.Check()
+}
+
+// Merge returns one scope that captures all that the given ones do. Their functions must come from one Index.
+func Merge(scopes ...trace.Scope) trace.Scope {
+	var merged trace.Scope
+	places := map[*source.Func]int{}
+	skipTests := true
+	for _, scope := range scopes {
+		for _, target := range scope.Targets {
+			if _, ok := places[target.Func]; !ok {
+				places[target.Func] = len(merged.Targets)
+				merged.Targets = append(merged.Targets, trace.Target{Func: target.Func})
+			}
+			addCapture(&merged.Targets[places[target.Func]].Capture, target.Capture)
+		}
+		if len(scope.Under) > 0 {
+			merged.Under = append(merged.Under, scope.Under...)
+			skipTests = skipTests && scope.SkipTests
+			addCapture(&merged.Rest, scope.Rest)
+		}
+	}
+	slices.Sort(merged.Under)
+	merged.Under = slices.Compact(merged.Under)
+	merged.SkipTests = skipTests && len(merged.Under) > 0
+	for i, target := range merged.Targets {
+		if isUnder(target.Func.File.Path, merged.Under) {
+			addCapture(&merged.Targets[i].Capture, merged.Rest)
+		}
+	}
+	return merged
+}
+
+func addCapture(to *trace.Capture, more trace.Capture) {
+	to.Lines = to.Lines || more.Lines
+	to.Locals = to.Locals || more.Locals
+	to.Results = to.Results || more.Results
+	to.Measure = to.Measure || more.Measure
+	for _, probe := range more.Probes {
+		at := slices.IndexFunc(to.Probes, func(p trace.Probe) bool { return p.Expr == probe.Expr && p.Truth == probe.Truth })
+		if at < 0 {
+			at, to.Probes = len(to.Probes), append(to.Probes, trace.Probe{Expr: probe.Expr, Truth: probe.Truth})
+		}
+		p := &to.Probes[at]
+		p.Always, p.Entry, p.Exit = p.Always || probe.Always, p.Entry || probe.Entry, p.Exit || probe.Exit
+		p.Before, p.After = joinLines(p.Before, probe.Before), joinLines(p.After, probe.After)
+	}
+}
+
+func joinLines(a, b []int) []int {
+	lines := slices.Concat(a, b)
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
