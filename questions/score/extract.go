@@ -1,0 +1,233 @@
+package score
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// wrappers are the keys under which an answer is commonly put.
+var wrappers = []string{"answer", "oracle_answer", "final_answer", "result", "output", "response"}
+
+var fence = regexp.MustCompile("(?s)```(?:[A-Za-z]+\\s)?(.*?)```")
+
+// Extract finds the answer in a model's reply, and checks its shape against the question's template.
+// It never sees the gold answer, so its error can be shown to the model.
+func Extract(template json.RawMessage, reply string) (json.RawMessage, error) {
+	shape, err := decode(string(template))
+	if err != nil {
+		return nil, fmt.Errorf("the question's template is not JSON: %w", err)
+	}
+	answer, err := locate(shape, reply)
+	if err == nil {
+		err = checkShape(shape, answer, "$")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return json.RawMessage(encode(answer)), nil
+}
+
+// locate takes an answer out of its prose, fences and wrappers. It uses only the keys of shape, and
+// whether their values are lists, so that a reply with several candidates gets one chance: its last.
+func locate(shape, answer any) (any, error) {
+	if text, ok := answer.(string); ok {
+		return locateInText(shape, text)
+	}
+	want, wantsObject := shape.(object)
+	fields, isObject := answer.(object)
+	switch {
+	case isObject && hasAnyKey(fields, want):
+		return answer, nil
+	case isObject:
+		for _, wrapper := range wrappers {
+			if inner, ok := fields[wrapper]; ok {
+				return locate(shape, inner)
+			}
+		}
+	}
+	if !wantsObject || isObject && len(want) == 0 {
+		return answer, nil
+	}
+	items, isList := asList(answer)
+	if isList && len(items) == 1 {
+		if only, ok := items[0].(object); ok && hasAnyKey(only, want) {
+			return only, nil
+		}
+	}
+	keys := sortedKeys(want)
+	if len(keys) == 1 && !isObject && answer != nil {
+		if _, wantsList := want[keys[0]].(list); wantsList == isList {
+			return object{keys[0]: answer}, nil
+		}
+	}
+	return nil, fmt.Errorf("it holds no JSON object with the keys %s", encode(keys))
+}
+
+func hasAnyKey(fields, want object) bool {
+	for key := range want {
+		if _, ok := fields[key]; ok {
+			return true
+		}
+	}
+	return false
+}
+
+func locateInText(shape any, text string) (any, error) {
+	// Quotes around anything but an object are part of a value: the repr '5' is not 5.
+	value, whole := parse(text)
+	if inner, quoted := value.(string); whole && (!quoted || strings.Contains(inner, "{")) {
+		return locate(shape, value)
+	}
+	if _, after, thought := strings.Cut(text, "</think>"); thought {
+		text = after
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil, errors.New("it is empty")
+	}
+	candidates := embeddedObjects(text)
+	if len(candidates) == 0 && !whole {
+		// A bare number or list counts only where it stands alone: prose is full of them.
+		for _, match := range fence.FindAllStringSubmatch(text, -1) {
+			if _, ok := parse(match[1]); ok {
+				candidates = append(candidates, match[1])
+			}
+		}
+	}
+	problem := errors.New("it holds no complete JSON object")
+	for _, candidate := range slices.Backward(candidates) {
+		answer, err := locate(shape, candidate)
+		if err == nil {
+			return answer, nil
+		}
+		problem = err
+	}
+	return nil, problem
+}
+
+// parse reads text that is one value, in JSON's notation or in Python's.
+func parse(text string) (any, bool) {
+	if value, err := decode(text); err == nil {
+		return value, true
+	}
+	return parseLiteral(text)
+}
+
+// embeddedObjects lists the outermost objects in prose.
+func embeddedObjects(text string) (found list) {
+	// Failed attempts share a budget, or a reply of nested, unclosed braces would take quadratic time.
+	for budget := 16*len(text) + 4096; budget > 0; {
+		start := strings.IndexByte(text, '{')
+		if start < 0 {
+			return found
+		}
+		text = text[start:]
+		value, length, err := decodePrefix(text)
+		ok, read := err == nil, len(text)
+		if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
+			read = int(syntax.Offset)
+		}
+		if !ok {
+			value, length, ok = literalPrefix(text)
+		}
+		if ok {
+			found = append(found, value)
+		} else {
+			budget -= max(read, length)
+			length = 1
+		}
+		text = text[length:]
+	}
+	return nil
+}
+
+// asList reads a list in any notation, or written as a string.
+func asList(value any) (list, bool) {
+	switch value := value.(type) {
+	case list:
+		return value, true
+	case tuple:
+		return value, true
+	case set:
+		return value, true
+	case string:
+		if inner, ok := parse(value); ok {
+			return asList(inner)
+		}
+	}
+	return nil, false
+}
+
+// asObject reads an object, or an object written as a string.
+func asObject(value any) (object, bool) {
+	if text, ok := value.(string); ok {
+		value, _ = parse(text)
+	}
+	fields, ok := value.(object)
+	return fields, ok
+}
+
+// checkShape compares a value with a template, whose leaves are the names of types.
+func checkShape(shape, value any, path string) error {
+	switch shape := shape.(type) {
+	case object:
+		fields, ok := asObject(value)
+		if !ok {
+			return fmt.Errorf("%s must be an object", path)
+		}
+		for _, key := range sortedKeys(shape) {
+			field, ok := fields[key]
+			if !ok {
+				return fmt.Errorf("%s lacks the key %q", path, key)
+			}
+			if err := checkShape(shape[key], field, path+"."+key); err != nil {
+				return err
+			}
+		}
+		if extra, found := extraKey(shape, fields); found && path != "$" {
+			return fmt.Errorf("%s must not have the key %q", path, extra)
+		}
+	case list:
+		items, ok := asList(value)
+		if !ok {
+			return fmt.Errorf("%s must be a list", path)
+		}
+		for i := 0; i < len(items) && len(shape) == 1; i++ {
+			if err := checkShape(shape[0], items[i], fmt.Sprintf("%s[%d]", path, i)); err != nil {
+				return err
+			}
+		}
+	case string:
+		if kind, ok := fitsType(shape, value); !ok {
+			return fmt.Errorf("%s must be %s", path, kind)
+		}
+	}
+	return nil
+}
+
+func fitsType(name string, value any) (kind string, ok bool) {
+	switch name {
+	case "int", "float", "number":
+		_, ok = asNumber(value)
+		return "a number", ok
+	case "bool":
+		_, ok = asBool(value)
+		return "true or false", ok
+	case "str":
+		_, ok = asText(value)
+		return "a string", ok
+	}
+	return "", true
+}
+
+func extraKey(want, fields object) (string, bool) {
+	for _, key := range sortedKeys(fields) {
+		if _, ok := want[key]; !ok {
+			return key, true
+		}
+	}
+	return "", false
+}
