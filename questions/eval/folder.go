@@ -1,0 +1,181 @@
+package eval
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/fluxtrace/fluxtrace/questions/score"
+	"github.com/fluxtrace/fluxtrace/questions/suite"
+)
+
+// Command names a run's job, in its folder and for merging.
+const Command = "eval"
+
+const transcriptsDir = "transcripts"
+
+// transcript is all that happened to one sample of one question. The other files of a run follow from these.
+type transcript struct {
+	score.Answer
+	Done        bool      `json:"done"` // it is not asked again
+	Server      string    `json:"server,omitempty"`
+	ToolsClosed bool      `json:"tools_closed,omitempty"`
+	Repaired    int       `json:"repairs,omitempty"`
+	Messages    []Message `json:"messages"`
+	Log         string    `json:"log,omitempty"` // an agent's standard error, and how it ended
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w-]+`)
+
+// FileName is a name for a question's file or folder: its id, if any file system can take that.
+func FileName(id string) string {
+	if name := unsafeInName.ReplaceAllString(id, "_"); name != id || len(id) > 150 {
+		return fmt.Sprintf("%.150s-%s", name, suite.Digest(id))
+	}
+	return id
+}
+
+// folder is a run's folder, claimed for writing.
+type folder struct {
+	*suite.Output
+	secrets redactor
+	mu      sync.Mutex // held to add to the answers
+}
+
+func openFolder(dir string, job suite.Job, secrets redactor) (*folder, error) {
+	out, err := suite.Reopen(dir, job)
+	return &folder{Output: out, secrets: secrets}, err
+}
+
+// redactor replaces secrets, as they are and as JSON writes them.
+type redactor = *strings.Replacer
+
+func newRedactor(secrets []string) redactor {
+	var pairs []string
+	for _, secret := range secrets {
+		// A shorter value is no key, and could be part of any answer.
+		if quoted := strconv.Quote(secret); len(secret) >= 8 {
+			pairs = append(pairs, secret, "[secret]", quoted[1:len(quoted)-1], "[secret]")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func (f *folder) save(t *transcript) error {
+	name := fmt.Sprintf("%s.%d.json", FileName(t.ID), t.Sample)
+	return suite.WriteFile(filepath.Join(f.Dir, transcriptsDir, name), func(w io.Writer) error {
+		return f.encode(w, t, "  ")
+	})
+}
+
+// encode leaves out secrets, which a server's error or an agent's output may repeat.
+func (f *folder) encode(w io.Writer, value any, indent string) error {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, f.secrets.Replace(text.String()))
+	return err
+}
+
+// conclude saves a transcript that has an outcome, and adds its line to the answers at once, so that a
+// run can be scored while it goes on.
+func (f *folder) conclude(t *transcript) error {
+	if err := f.save(t); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	file, err := os.OpenFile(filepath.Join(f.Dir, score.AnswersFile), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.encode(file, t.Answer, ""), file.Close())
+}
+
+// writeAnswers writes the answers anew from the transcripts, in order, and shows each of those to visit.
+func (f *folder) writeAnswers(visit func(*transcript)) error {
+	var answers []score.Answer
+	err := readTranscripts(f.Dir, func(t *transcript) {
+		if visit(t); t.Done || t.Failed != "" {
+			answers = append(answers, t.Answer)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(answers, func(a, b score.Answer) int { return cmp.Or(cmp.Compare(a.ID, b.ID), a.Sample-b.Sample) })
+	return suite.WriteLines(filepath.Join(f.Dir, score.AnswersFile), answers)
+}
+
+func readTranscripts(dir string, visit func(*transcript)) error {
+	names, _ := fs.Glob(os.DirFS(dir), transcriptsDir+"/*.json") // the pattern is well formed
+	for _, name := range names {
+		t := new(transcript)
+		if err := suite.ReadJSON(filepath.Join(dir, name), t); err != nil {
+			return fmt.Errorf("%w; remove it to ask that question again", err)
+		}
+		visit(t)
+	}
+	return nil
+}
+
+// Account sums up a run, over all the times that it was resumed.
+type Account struct {
+	Answered int `json:"answered"` // samples that need not be asked again, whether or not they can be read
+	Failed   int `json:"failed"`
+	Usage
+	Cost     *float64 `json:"cost_usd,omitempty"`
+	Executes bool     `json:"executes_code"`
+}
+
+// ReadAccount sums up the run in a folder.
+func ReadAccount(dir string) (Account, error) {
+	var settings Settings
+	if err := suite.ReadJSON(filepath.Join(dir, score.SettingsFile), &settings); err != nil {
+		return Account{}, err
+	}
+	account := Account{Executes: settings.Executes}
+	err := readTranscripts(dir, func(t *transcript) {
+		if t.Done {
+			account.Answered++
+		} else if t.Failed != "" {
+			account.Failed++
+		}
+		for _, message := range t.Messages {
+			account.Usage = account.plus(message.Usage)
+		}
+	})
+	if settings.Price != nil {
+		account.Cost = new(settings.Price.Cost(account.Usage))
+	}
+	return account, err
+}
+
+func (a Account) String() string {
+	text := fmt.Sprintf("%d answered, %d failed", a.Answered, a.Failed)
+	if a.Requests > 0 {
+		text += fmt.Sprintf("; %d requests, %d tokens in (%d cached), %d out (%d reasoning)",
+			a.Requests, a.Input, a.Cached, a.Output, a.Reasoning)
+	}
+	if a.Cost != nil {
+		text += fmt.Sprintf("; $%.4f", *a.Cost)
+	}
+	if a.Executes {
+		text += "; the agent could execute code"
+	}
+	return text
+}
