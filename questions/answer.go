@@ -66,6 +66,7 @@ type Note struct {
 type Sheet struct {
 	Results  []Result // one for each query
 	Outcomes []trace.Outcome
+	Events   int
 	// Paths has, for each function that a query names and that ran, a digest of its frames' lines and
 	// endings. It does not depend on the order of the frames.
 	Paths map[string]uint64
@@ -167,6 +168,7 @@ type frame struct {
 func (p *pass) take(record trace.Record) {
 	switch record := record.(type) {
 	case *trace.Event:
+		p.sheet.Events++
 		p.event(record)
 	case *trace.Func:
 		p.declare(record)

@@ -10,11 +10,11 @@ import (
 )
 
 func init() {
-	const total, line = "shop.cart.Cart.total", "shop.cart.Line.cost"
+	const total, trim = "shop.cart.Cart.total", "shop.cart.Cart.trim_to"
 	register(Row{
 		Name: "call_count", Topic: Calls, Summary: "how often a function is invoked",
 		Needs: []string{"func"}, Takes: []string{"within"},
-		Example:  Spec{Ask: "call_count", Func: line, Within: total},
+		Example:  Spec{Ask: "call_count", Func: total, Within: trim},
 		Template: []byte(`{"function_call_count":"int"}`),
 		text: func(q *question) (string, []string) {
 			return "How many times is " + q.subject() + " invoked?", []string{q.ruleWithin()}
@@ -28,7 +28,7 @@ func init() {
 	}, Row{
 		Name: "invocation_counts", Topic: Calls, Summary: "how often each of several functions is invoked",
 		Needs: []string{"funcs"}, Takes: []string{"within"},
-		Example:  Spec{Ask: "invocation_counts", Funcs: []string{total, line}},
+		Example:  Spec{Ask: "invocation_counts", Funcs: []string{total, trim}},
 		Template: []byte(`{"invocation_counts":[{"file":"str","func":"str","count":"int"}]}`),
 		Sets:     []string{"invocation_counts"},
 		text: func(q *question) (string, []string) {
@@ -40,7 +40,7 @@ func init() {
 	}, Row{
 		Name: "call_order", Topic: Calls, Summary: "the order in which functions are invoked",
 		Needs: []string{"funcs|under"}, Takes: []string{"within"},
-		Example:  Spec{Ask: "call_order", Funcs: []string{total, line}},
+		Example:  Spec{Ask: "call_order", Funcs: []string{total, trim}},
 		Template: []byte(`{"function_call_order":[{"file":"str","func":"str"}]}`),
 		text: func(q *question) (string, []string) {
 			return "Consider " + q.selection() + ". In what order are they invoked?", []string{
@@ -70,7 +70,7 @@ func init() {
 	}, Row{
 		Name: "covered_functions", Topic: Calls, Summary: "which functions run",
 		Needs: []string{"funcs|under"}, Takes: []string{"within"},
-		Example:  Spec{Ask: "covered_functions", Under: []string{"shop"}, Within: total},
+		Example:  Spec{Ask: "covered_functions", Under: []string{"shop"}, Within: trim},
 		Template: []byte(`{"covered_functions":[{"file":"str","func":"str"}]}`),
 		Sets:     []string{"covered_functions"},
 		text: func(q *question) (string, []string) {
@@ -84,7 +84,7 @@ func init() {
 	}, Row{
 		Name: "dispatched_implementations", Topic: Calls, Summary: "which candidates one statement calls",
 		Needs: []string{"func", "line", "funcs"}, Takes: []string{"invocation"},
-		Example:  Spec{Ask: "dispatched_implementations", Func: total, Line: 30, Funcs: []string{line}},
+		Example:  Spec{Ask: "dispatched_implementations", Func: total, Line: 42, Funcs: []string{"Percent.apply", "Voucher.apply"}},
 		Template: []byte(`{"dispatched_implementations":[{"file":"str","func":"str"}]}`),
 		capture:  func(s *site) { s.need.Lines = s.stmt != nil },
 		text: func(q *question) (string, []string) {

@@ -9,7 +9,7 @@ import (
 )
 
 func init() {
-	const parse = "shop.cart.Cart.total"
+	const parse, redeem = "shop.discounts.parse_coupon", "shop.discounts.redeem"
 	needs, takes := []string{"func"}, []string{"invocation"}
 	// Which exception is caught, or raised again, shows only in line events.
 	capture := func(s *site) { s.need.Lines = s.fn.Handles() }
@@ -28,7 +28,7 @@ func init() {
 		},
 	}, Row{
 		Name: "caught_exceptions", Topic: Exceptions, Summary: "the types of exception that a function catches",
-		Needs: needs, Takes: takes, Example: Spec{Ask: "caught_exceptions", Func: parse},
+		Needs: needs, Takes: takes, Example: Spec{Ask: "caught_exceptions", Func: redeem},
 		Template: []byte(`{"caught_exception_kinds":["str"]}`),
 		capture:  capture, tally: caughtExceptions,
 		text: func(q *question) (string, []string) {
@@ -39,7 +39,7 @@ func init() {
 		},
 	}, Row{
 		Name: "exception_counts", Topic: Exceptions, Summary: "how many exceptions are caught or leave, by type",
-		Needs: needs, Takes: takes, Example: Spec{Ask: "exception_counts", Func: parse},
+		Needs: needs, Takes: takes, Example: Spec{Ask: "exception_counts", Func: redeem},
 		Template: []byte(`{"exception_type_counts":[{"exception_type":"str","count":"int"}]}`),
 		Sets:     []string{"exception_type_counts"},
 		capture:  capture, tally: exceptionCounts,

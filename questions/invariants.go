@@ -11,7 +11,7 @@ func init() {
 	register(Row{
 		Name: "invariant", Topic: Invariants, Summary: "how often a predicate fails at a point",
 		Needs: []string{"func", "at", "predicate"}, Takes: pointFields,
-		Example:  Spec{Ask: "invariant", Func: total, At: AtExit, Predicate: "total > 0"},
+		Example:  Spec{Ask: "invariant", Func: total, At: AtExit, Predicate: "amount > 0"},
 		Template: []byte(`{"is_invariant_always_held":"bool","total_iterations_observed":"int","violating_iteration_count":"int"}`),
 		capture:  captureAtPoint,
 		text: func(q *question) (string, []string) {
@@ -32,7 +32,7 @@ func init() {
 	}, Row{
 		Name: "invariant_report", Topic: Invariants, Summary: "how often each of several predicates fails at a point",
 		Needs: []string{"func", "at", "predicates"}, Takes: pointFields,
-		Example:  Spec{Ask: "invariant_report", Func: total, At: AtExit, Predicates: []string{"total > 0", "total < 1000"}},
+		Example:  Spec{Ask: "invariant_report", Func: total, At: AtExit, Predicates: []string{"amount > 0", "amount < 1000"}},
 		Template: []byte(`{"invariant_report":[{"predicate":"str","held_always":"bool","observations":"int","violations":"int"}]}`),
 		capture:  captureAtPoint,
 		text: func(q *question) (string, []string) {
@@ -48,7 +48,7 @@ func init() {
 	}, Row{
 		Name: "monotonicity", Topic: Invariants, Summary: "how a number moves at a point, in each invocation",
 		Needs: []string{"func", "at", "variable"}, Takes: []string{"line", "invocation"},
-		Example:  Spec{Ask: "monotonicity", Func: total, At: AtAfter, Line: 30, Variable: "total"},
+		Example:  Spec{Ask: "monotonicity", Func: total, At: AtAfter, Line: 40, Variable: "amount"},
 		Template: []byte(`{"monotonicity":["str"]}`),
 		capture:  captureNumbers, tally: monotonicity,
 		text: func(q *question) (string, []string) {

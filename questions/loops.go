@@ -10,10 +10,10 @@ import (
 
 func init() {
 	const total = "shop.cart.Cart.total"
-	register(countRow("loop_iteration_count", "how many iterations a loop makes", Spec{Func: total, Invocation: 1, Loop: 29}), Row{
+	register(countRow("loop_iteration_count", "how many iterations a loop makes", Spec{Func: total, Invocation: 1, Loop: 34}), Row{
 		Name: "nth_iteration_value", Topic: Loops, Summary: "a variable's value in one iteration",
 		Needs: []string{"func", "loop", "iteration", "variable"}, Takes: []string{"at", "line", "hit", "invocation"},
-		Example:  Spec{Ask: "nth_iteration_value", Func: total, Loop: 29, Iteration: 2, Variable: "total"},
+		Example:  Spec{Ask: "nth_iteration_value", Func: total, Loop: 34, Iteration: 2, Variable: "amount"},
 		Template: []byte(`{"nth_iteration":"int","variable":"str","value":"str"}`),
 		check:    checkIterationPoint, text: nthIterationText, tally: nthIterationValue,
 		capture: func(s *site) {
@@ -26,7 +26,7 @@ func init() {
 	}, Row{
 		Name: "iteration_range", Topic: Loops, Summary: "the fewest and most iterations in one invocation",
 		Needs: []string{"func", "loop"}, Takes: []string{"invocation"},
-		Example:  Spec{Ask: "iteration_range", Func: total, Loop: 29},
+		Example:  Spec{Ask: "iteration_range", Func: total, Loop: 34},
 		Template: []byte(`{"min_iterations":"int","max_iterations":"int"}`),
 		capture:  captureLoop, tally: iterationRange,
 		text: func(q *question) (string, []string) {
@@ -34,10 +34,10 @@ func init() {
 				[]string{ruleIteration, "Only invocations that reach the loop's header count, also those in which it makes no " +
 					"iteration. If the loop runs several times in one invocation, add its iterations up."}
 		},
-	}, countRow("total_iterations", "how many iterations a loop makes in all", Spec{Func: total, Loop: 29}), Row{
+	}, countRow("total_iterations", "how many iterations a loop makes in all", Spec{Func: total, Loop: 34}), Row{
 		Name: "tests_terminating_at_break", Topic: Loops, Summary: "the tests in which a break runs",
 		Needs: []string{"func", "line"}, Takes: []string{"invocation"},
-		Example:  Spec{Ask: "tests_terminating_at_break", Func: total, Line: 31},
+		Example:  Spec{Ask: "tests_terminating_at_break", Func: "shop.cart.Cart.add", Line: 26},
 		Template: []byte(`{"tests_terminating_at_break":["str"]}`), Sets: []string{"tests_terminating_at_break"},
 		capture: func(s *site) { s.need.Lines = s.stmt != nil },
 		check:   checkBreak, tally: testsAtBreak,

@@ -57,7 +57,7 @@ func (f field) parse(data json.RawMessage) error {
 	switch value := f.value.(type) {
 	case *int:
 		if wanted = "a whole number"; err == nil && *value <= 0 {
-			return NotPositive(f.name, *value)
+			return notPositive(f.name, *value)
 		}
 	case *string:
 		if wanted = "a string"; err == nil && strings.TrimSpace(*value) == "" {
@@ -72,6 +72,50 @@ func (f field) parse(data json.RawMessage) error {
 		return badSpec("%q must be %s, not %.60s", f.name, wanted, data)
 	}
 	return nil
+}
+
+// Set fills in a field from the text of a command-line flag. A list takes items with commas between them,
+// and may be set again for more.
+func (s *Spec) Set(name, text string) error {
+	f := firstOf(s.fields(), func(f field) bool { return f.name == name })
+	switch value := f.value.(type) {
+	case nil:
+		return badSpec("a spec has no field %q", name)
+	case *[]string:
+		*value = append(*value, splitItems(text)...)
+		return nil
+	case *string:
+		text = string(marshal(text))
+	}
+	if f.isSet() {
+		return badSpec("%q is given twice, and takes one value", name)
+	}
+	return f.parse([]byte(text))
+}
+
+// splitItems splits text at the commas that are outside brackets and quotes.
+func splitItems(text string) []string {
+	var items []string
+	var quote rune
+	depth, start, escaped := 0, 0, false
+	for at, r := range text {
+		switch {
+		case quote != 0:
+			if r == quote && !escaped {
+				quote = 0
+			}
+			escaped = r == '\\' && !escaped
+		case r == '"' || r == '\'':
+			quote = r
+		case strings.ContainsRune("([{", r):
+			depth++
+		case strings.ContainsRune(")]}", r):
+			depth--
+		case r == ',' && depth == 0:
+			items, start = append(items, text[start:at]), at+1
+		}
+	}
+	return append(items, text[start:])
 }
 
 // ParseJobs reads one {"spec": ..., "tests": [...]} object from each line that is not blank. Other

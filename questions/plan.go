@@ -1,6 +1,7 @@
 package questions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,15 +21,11 @@ type Plan struct {
 
 // NewPlan plans a spec against the source, and runs no test. A spec that does not fit gives a *SpecError.
 func NewPlan(ctx context.Context, spec Spec, index *source.Index) (*Plan, error) {
-	spec, err := spec.Check()
-	if err != nil {
-		return nil, err
-	}
 	var funcs []*source.Func
-	spec, err = spec.resolve(func(name string) (string, error) {
+	spec, err := spec.Resolve(func(name string) (string, error) {
 		found, err := index.Resolve(ctx, name)
 		if err != nil {
-			return "", err
+			return "", cmp.Or(ctx.Err(), badSpec("%v", err))
 		}
 		funcs = append(funcs, found...)
 		return found[0].Name, nil
@@ -56,7 +53,10 @@ func NewPlan(ctx context.Context, spec Spec, index *source.Index) (*Plan, error)
 			plan.TakesValues = plan.TakesValues || s.need.Results || len(s.need.Probes) > len(s.guards)
 		}
 	}
-	return plan, q.check()
+	if err := q.check(); err != nil {
+		return nil, err
+	}
+	return plan, nil
 }
 
 // checkSource checks the spec's paths and the syntax of its expressions.
@@ -88,9 +88,12 @@ func (s Spec) expressions() []string {
 	return slices.DeleteFunc(all, func(expr string) bool { return expr == "" })
 }
 
-// resolve replaces each function's name by its full name. The spec must have come from Check, which
-// gave it lists of its own.
-func (s Spec) resolve(fullName func(string) (string, error)) (Spec, error) {
+// Resolve returns the checked spec with each function's name replaced by its full name.
+func (s Spec) Resolve(fullName func(string) (string, error)) (Spec, error) {
+	s, err := s.Check()
+	if err != nil {
+		return s, err
+	}
 	names := []*string{&s.Func, &s.Within}
 	for i := range s.Funcs {
 		names = append(names, &s.Funcs[i])
@@ -100,9 +103,6 @@ func (s Spec) resolve(fullName func(string) (string, error)) (Spec, error) {
 			continue
 		}
 		full, err := fullName(*name)
-		if ReasonOf(err) == Failed && err != nil && !errors.Is(err, context.Canceled) {
-			err = badSpec("%v", err)
-		}
 		if err != nil {
 			return s, err
 		}

@@ -164,7 +164,7 @@ func (s Spec) checkValues(Row) error {
 		switch value := f.value.(type) {
 		case *int:
 			if *value < 0 {
-				return NotPositive(f.name, *value)
+				return notPositive(f.name, *value)
 			}
 		case *string:
 			if allowed := keywords[f.name]; allowed != nil && *value != "" && !slices.Contains(allowed, *value) {
@@ -205,8 +205,6 @@ func (s Spec) checkPoint(row Row) error {
 	return nil
 }
 
-// NotPositive is the error for a number field that was given as zero or less. A Spec cannot tell a
-// zero from an unset field, so whoever fills one in from a user's input must check for it.
-func NotPositive(name string, value int) error {
+func notPositive(name string, value int) error {
 	return badSpec("%q counts from 1, so it cannot be %d", name, value)
 }

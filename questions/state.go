@@ -13,7 +13,7 @@ func init() {
 	register(Row{
 		Name: "observed_state", Topic: State, Summary: "the values of variables at one point",
 		Needs: []string{"func", "at", "variables"}, Takes: pointFields,
-		Example:  Spec{Ask: "observed_state", Func: total, At: AtExit, Variables: []string{"total", "len(self.lines)"}},
+		Example:  Spec{Ask: "observed_state", Func: total, At: AtExit, Variables: []string{"amount", "len(self.items)"}},
 		Template: []byte(`{"observed_state":[{"variable":"str","value":"str"}]}`),
 		capture:  captureAtPoint, tally: observedState,
 		text: func(q *question) (string, []string) {
@@ -23,7 +23,7 @@ func init() {
 	}, Row{
 		Name: "value_history", Topic: State, Summary: "each value that a variable takes, in order",
 		Needs: []string{"func", "variable"}, Takes: []string{"invocation"},
-		Example:  Spec{Ask: "value_history", Func: total, Invocation: 1, Variable: "total"},
+		Example:  Spec{Ask: "value_history", Func: total, Invocation: 1, Variable: "amount"},
 		Template: []byte(`{"temporal_value_history":["str"]}`),
 		tally:    valueHistory,
 		capture: func(s *site) {
@@ -41,7 +41,7 @@ func init() {
 	}, Row{
 		Name: "unique_values", Topic: State, Summary: "the distinct values of a variable at a point",
 		Needs: []string{"func", "at", "variable"}, Takes: pointFields,
-		Example:  Spec{Ask: "unique_values", Func: total, At: AtExit, Variable: "total"},
+		Example:  Spec{Ask: "unique_values", Func: total, At: AtExit, Variable: "amount"},
 		Template: []byte(`{"unique_values":["str"]}`), Sets: []string{"unique_values"},
 		capture: captureAtPoint, tally: uniqueValues,
 		text: func(q *question) (string, []string) {
@@ -52,7 +52,7 @@ func init() {
 	}, Row{
 		Name: "value_range", Topic: State, Summary: "the least and greatest value of a number at a point",
 		Needs: []string{"func", "at", "variable"}, Takes: pointFields,
-		Example:  Spec{Ask: "value_range", Func: total, At: AtExit, Variable: "total"},
+		Example:  Spec{Ask: "value_range", Func: total, At: AtExit, Variable: "amount"},
 		Template: []byte(`{"min_value":"number","max_value":"number"}`),
 		capture:  captureNumbers, tally: valueRange,
 		text: func(q *question) (string, []string) {

@@ -193,19 +193,19 @@ func (a *asker) answer(ctx context.Context, b *batch) {
 		if answer.Err == nil {
 			answer.Err = confirm(i)
 		}
-		result := resultOf(answer, a.Repo, a.commit, a.project.Python.Version)
+		result := resultOf(answer, a.Repo, a.commit(), a.project.Python.Version)
 		result.Run = first.summary
 		result.Record.Tests = a.fromRoot(result.Record.Tests, first.summary.Files)
 		a.finish(job, result)
 	}
 }
 
-func resultOf(answer questions.Result, repo string, commit func() string, python string) Result {
+func resultOf(answer questions.Result, repo, commit, python string) Result {
 	if answer.Err != nil {
 		return Result{Err: answer.Err}
 	}
 	return Result{
-		Record: answer.Record(repo, commit(), python), Features: answer.Features, Notes: answer.Notes, More: answer.More,
+		Record: answer.Record(repo, commit, python), Features: answer.Features, Notes: answer.Notes, More: answer.More,
 	}
 }
 
