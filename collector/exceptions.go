@@ -77,6 +77,9 @@ func (p *passing) leaving(event *trace.Event, callerHandles bool) *trace.Excepti
 		if fn.Resumable && observed.Type == "RuntimeError" && p.raised != nil && p.raised.ID != observed.ID && endsIteration(p.raised) {
 			return p.raised
 		}
+		if observed.Message == nil && p.raised != nil && p.raised.ID == observed.ID {
+			return p.raised
+		}
 		return observed
 	}
 	switch {

@@ -79,6 +79,6 @@ func (c *cursor) number(separator byte) int {
 }
 
 func (c *cursor) address(separator byte) uint64 {
-	address, _ := strconv.ParseUint(c.next(separator), 16, 64)
+	address, _ := strconv.ParseUint(c.next(separator), 10, 64)
 	return address
 }

@@ -39,7 +39,7 @@ var loggedLine = map[string]*regexp.Regexp{
 	Injected:  regexp.MustCompile(`^\S+ \S+ /.*?:(\d+) \S+ event=line `),
 	Tuned:     regexp.MustCompile(`^- - /.*?:(\d+) f event=line `),
 	PySnooper: regexp.MustCompile(`^ *[\d:.]+ line +(\d+)`),
-	Hunter:    regexp.MustCompile(`^.{0,80}?\.py:(\d+) +line {6}(?:[^\[]|\[\S*[^:=]? )`),
+	Hunter:    regexp.MustCompile(`^.{0,80}?\.py:(\d+) +line {7}`),
 }
 
 // reference is what flow mode records of a workload: the scope and the lines for every other side.

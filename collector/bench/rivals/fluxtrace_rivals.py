@@ -150,7 +150,8 @@ def pysnooper() -> Tracing:
     codes = [thing.__code__ for thing in gc.get_objects() if type(thing) is FunctionType]
     codes += [inner for code in codes for inner in code.co_consts if type(inner) is CodeType]
     tracer.target_codes.update(filter(in_scope, codes))
-    return lambda: tracer
+    sys.modules["pysnooper.tracer"].thread_global.depth = -1
+    return hooked(tracer.trace)
 
 
 def hunter() -> Tracing:

@@ -28,7 +28,9 @@ def test_generators():
 
 
 def test_out_of_scope():
-    assert add(fib(33), 0) == 3524578
+    ordered = sorted(str(number * 7919 % 100_003) for number in range(200_000))
+    assert add(fib(27), len(ordered)) == 396_418
+    assert pow(3, 2**9000, 2**9689 - 1) > 0
 
 
 @pytest.mark.parametrize("start", range(20, 60))

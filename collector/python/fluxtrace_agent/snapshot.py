@@ -12,12 +12,16 @@ from typing import Any
 
 from .link import Link
 from .probes import Probe
-from .values import changes, describe, type_name
+from .values import Seen, describe, type_name
 
 __builtins__ = dict(vars(builtins))  # see link.py
 
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
 _RESUMABLE, _ASYNC_GENERATOR = 0x2A0, 0x200
+
+
+def _is_transparent(frame: FrameType) -> bool:
+    return frame.f_code.co_name in COMPREHENSIONS or frame.f_globals.get("__package__") == __package__
 
 
 class Capture:
@@ -49,12 +53,12 @@ class Capture:
 class Activation:
     """What is remembered of a frame. It never refers to the frame, which would keep its locals alive."""
 
-    __slots__ = ("capture", "tag", "seen", "line", "shared", "outer")
+    __slots__ = ("capture", "line", "outer", "seen", "shared", "tag")
 
     def __init__(self, capture: Capture, frame: FrameType) -> None:
         self.capture = capture
-        self.tag = f"{id(frame):x}"
-        self.seen: dict[str, Any] = {}
+        self.tag = str(id(frame))
+        self.seen = Seen()
         self.line = 0
         self.shared: dict[str, Any] | None = None
         self.outer: FrameType | None = None  # For the debugger's use, while the frame runs.
@@ -90,27 +94,19 @@ class Snapshots:
         except AttributeError:
             thread = self._threads.number = f" {next(self._thread_numbers)} "
         caller = frame.f_back
-        while caller is not None and caller.f_code.co_name in COMPREHENSIONS:
-            caller = caller.f_back
+        if self._traced:  # Only then are there frames of comprehensions, or of the debugger's release of objects.
+            while caller and caller not in self.running and _is_transparent(caller):
+                caller = caller.f_back
         direct = " 1" if caller in self.running else " 0"
         self.running[frame] = activation
-        self._take("U" if resumed else "C", frame, activation, f"{thread}{capture.func}{direct}")
+        self.take(frame, activation, "U" if resumed else "C", f"{thread}{capture.func}{direct}")
         return activation
-
-    def line(self, frame: FrameType, activation: Activation) -> None:
-        capture = activation.capture
-        if capture.handles and (handled := exc_info()[1]) is not None:
-            # A trace function cannot see an exception leave, so this is the last sight of its message.
-            message = capture.results and self._traced
-            self._take("L", frame, activation, self._exception(handled, handled.__traceback__, message))
-        else:
-            self._take("L", frame, activation, "")
 
     def raised(self, frame: FrameType, error: BaseException, traceback: TracebackType | None) -> None:
         activation = self.running[frame]
         earlier = traceback and traceback.tb_next
         item = self._exception(error, earlier, activation.capture.results)
-        self._take("X", frame, activation, f"{item}\1t{id(traceback):x}\4{int(earlier is None)}")
+        self.take(frame, activation, "X", f"{item}\1t{id(traceback)}\4{int(earlier is None)}")
 
     def leave(self, frame: FrameType, kind: str, value: Any) -> None:
         """Report a return (R), a yield (Y) or an unwinding (W), whose value is its exception, if known."""
@@ -124,20 +120,26 @@ class Snapshots:
             if capture.results:
                 item = f"\1v{describe(value, capture.measure)}"
         elif value is not None:
-            item = self._exception(value, value.__traceback__, capture.results)
+            # Without a handler nothing has run since the exception's own event, which has the message.
+            item = self._exception(value, value.__traceback__, capture.results and capture.handles)
         elif exc_info()[1] is not None:
             item = "\1h"
-        self._take(kind, frame, activation, item)
+        self.take(frame, activation, kind, item)
 
     def _exception(self, error: BaseException, traceback: TracebackType | None, message: bool) -> str:
         # An address can be reused. The traceback entry of an earlier report shows that it was not.
         while traceback is not None and self.captures.get(id(traceback.tb_frame.f_code)) is None:
             traceback = traceback.tb_next
-        item = f"\1x{id(error):x}\4{id(traceback) if traceback else 0:x}\4{type_name(error)}"
+        item = f"\1x{id(error)}\4{id(traceback) if traceback else 0}\4{type_name(error)}"
         return f"{item}\1m{describe(error, show=str)}\1r{describe(error)}" if message else item
 
-    def _take(self, kind: str, frame: FrameType, activation: Activation, items: str) -> None:
+    def take(self, frame: FrameType, activation: Activation, kind: str = "L", items: str = "") -> None:
+        """Report an event: a line, unless kind says otherwise."""
         capture = activation.capture
+        if capture.handles and kind == "L" and (handled := exc_info()[1]) is not None:
+            # A trace function cannot see an exception leave, so this is the last sight of its message.
+            items = self._exception(handled, handled.__traceback__, capture.results and self._traced)
+            del handled
         try:
             place, line = capture.places[frame.f_lasti]
         except KeyError:
@@ -148,12 +150,16 @@ class Snapshots:
         if capture.locals or probes:
             names = self._shared_locals(frame, activation) if capture.calls_locals else frame.f_locals
             if capture.locals:
-                items += changes(names, activation.seen, capture.measure)
+                items += activation.seen.changes(names, capture.measure)
             for probe in probes:
                 items += probe.read(names, frame.f_globals)
-            if self._kept:
+            if self._kept and (probes or activation.seen.has_objects):
                 names.clear()  # type: ignore[attr-defined]  # Or it keeps objects alive past their del.
-        self._link.record(f"{kind}{activation.tag}{place}{items}\2")
+        record = f"{kind}{activation.tag}{place}{items}\2"
+        try:
+            self._link.append(record.encode())  # The usual case, without a further call.
+        except ValueError:
+            self._link.record(record)
 
     def _due(self, kind: str, line: int, activation: Activation) -> list[Probe]:
         capture, last = activation.capture, activation.line

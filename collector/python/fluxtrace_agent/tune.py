@@ -25,7 +25,7 @@ from typing import Any
 import pydevd
 import pydevd_file_utils
 import pydevd_tracing
-from _pydevd_bundle import pydevd_api, pydevd_comm, pydevd_constants, pydevd_defaults, pydevd_frame_utils, pydevd_trace_dispatch
+from _pydevd_bundle import pydevd_api, pydevd_breakpoints, pydevd_comm, pydevd_constants, pydevd_defaults, pydevd_frame_utils, pydevd_trace_dispatch
 from _pydevd_bundle.pydevd_process_net_command_json import PyDevJsonCommandProcessor
 
 from .fingerprint import fingerprint
@@ -72,6 +72,8 @@ def _isolate() -> None:
     files.map_file_to_client = lambda path: (path, False)
     files.exists = own["os"].path.exists = bool
     pydevd_api._get_code_lines = lambda path: ()  # It compiles the file for each breakpoint, to slide it.
+    # Each has one, and the property is a call at every hit.
+    pydevd_breakpoints.LineBreakpoint.has_condition = pydevd_breakpoints.FunctionBreakpoint.has_condition = True
     pydevd_comm.filter_all_warnings = nullcontext  # It would reset the program's record of warnings shown.
 
 
@@ -204,7 +206,8 @@ class MonitoringDebugger(Debugger):
         engine.get_abs_path_real_path_and_base_from_frame = lambda frame: ("", "", "")
         engine.IS_PY313_OR_GREATER = False  # Keep listening to jumps, or a one-line loop is one event.
         # Its cache goes by equality, which confuses two files' code, and hashes the code at each event.
-        cache = {"get": self._info_of, "__setitem__": _NOTHING}
+        known = self._infos.get
+        cache = {"get": staticmethod(lambda code: known(id(code)) or self._info_of(code)), "__setitem__": _NOTHING}
         engine._code_to_func_code_info_cache = type("ByIdentity", (), cache)()
         # Its note to skip the line event after a jump drops real ones, in recursion.
         blank = {"blank": (None, None), "f_disable_next_line_if_match": property(attrgetter("blank"), is_, bool)}
@@ -225,10 +228,6 @@ class MonitoringDebugger(Debugger):
         return info
 
     def _info_of(self, code: CodeType) -> Any:
-        try:
-            return self._infos[id(code)]
-        except KeyError:
-            pass
         with self._talk:
             if code is self._studied:
                 return None
@@ -272,7 +271,7 @@ class MonitoringDebugger(Debugger):
                 activation = self._enter(info, frame)
                 if point.condition != "line":  # A line's frame has run since before the debugger came.
                     return
-            self.snapshots.line(frame, activation)
+            self.snapshots.take(frame, activation)
         except BaseException as error:
             self.failure = error.__class__
             if self.failure is not RecursionError:
@@ -400,7 +399,7 @@ class TracingDebugger(Debugger):
             if self._thrown and self._thrown.get(frame, -1) >= frame.f_lasti:
                 del self._thrown[frame]  # It is back before its yield, and can reach it again.
             if activation.capture.lines:
-                self._observe(frame, activation.capture, self.snapshots.line, activation)
+                self._observe(frame, activation.capture, self.snapshots.take, activation)
 
     def _on_other(self, db: Any, frame: FrameType, event: str, info: Any) -> None:
         if event == "return" or (event == "line" and frame not in self.snapshots.running):

@@ -5,6 +5,7 @@ from _thread import _count as other_threads
 from collections import deque
 from collections.abc import Callable, Mapping
 from itertools import islice
+from operator import is_
 from typing import Any
 
 from .link import escape
@@ -12,31 +13,45 @@ from .link import escape
 __builtins__ = dict(vars(builtins))  # see link.py
 
 LIMIT = 0  # Characters kept of a repr. Go sets it.
-_HUGE = 1 << 20  # A repr this long is not taken again while the name holds the same object.
+_HUGE = 1 << 22  # A repr this long is not taken again while the name holds the same object.
 _SIZED = (str, bytes, bytearray, list, tuple, dict, set, frozenset, deque, range)
+_SCALARS = frozenset((int, str, float, bool, bytes, type(None)))
 _UNSEEN = object()
+_name_of = type.__dict__["__name__"].__get__  # A metaclass may override the attribute.
 _checked: set[tuple[str, int]] = set()
 
 
 def type_name(value: object) -> str:
-    return escape(type.__dict__["__name__"].__get__(type(value)))  # A metaclass may override the attribute.
+    return escape(_name_of(type(value)))
 
 
 def describe(value: Any, measure: bool = False, place: str = "", show: Callable[[Any], str] = repr) -> str:
     """Return value's part of a record. A repr is checked for steadiness once for each place and type."""
-    return _encode(value, measure, *_show(value, place, show))
+    kind = type(value)
+    if kind is int and -0x3FFFFFFF < value < 0x3FFFFFFF:
+        return f"int\4\4=\4\4{value}"
+    if kind is str and len(value) * 10 < LIMIT:
+        return f"str\4\4\4{len(value)}\4{value!r}"
+    if kind is float and value - value == 0:
+        return f"float\4\4=\4\4{value!r}"
+    if value is None:
+        return "NoneType\4\4\4\4None"
+    if kind is bool:
+        return f"bool\4\4\4\4{value}"
+    text, flaw = _show(value, place, show)
+    return _encode(value, measure, text, flaw)
 
 
 def _show(value: Any, place: str, show: Callable[[Any], str] = repr) -> tuple[str, str]:
     kind = type(value)
     try:
-        if value is None or kind is bool or kind is int or kind is float:
-            return show(value), ""
         if kind is str or kind is bytes:
             return show(value[: LIMIT + 1]), ""
-        if (kind is list or kind is tuple or kind is set or kind is dict) and len(value) > LIMIT // 3:
+        if (kind is list or kind is tuple or kind is set or kind is dict) and len(value) * 3 > LIMIT:
             return show(kind(islice(value.items() if kind is dict else value, 256)))[:-1], "cut"
-        text = str.__str__(show(value))
+        text = show(value)
+        if type(text) is not str:
+            text = str.__str__(text)
         if (place, id(kind)) not in _checked and 2 < len(text) <= LIMIT and "0x" not in text:
             _checked.add((place, id(kind)))
             again = show(value)
@@ -52,15 +67,17 @@ def _show(value: Any, place: str, show: Callable[[Any], str] = repr) -> tuple[st
 def _encode(value: Any, measure: bool, text: str, flaw: str) -> str:
     if len(text) > LIMIT:
         text, flaw = text[:LIMIT], "cut"
-    measures = _measure(value) if measure else "\4"
-    return f"{type_name(value)}\4{flaw}\4{measures}\4{escape(text)}"
+    name, measures = _name_of(type(value)), _measure(value) if measure else "\4"
+    if not (text.isprintable() and name.isprintable()):
+        name, text = escape(name), escape(text)
+    return f"{name}\4{flaw}\4{measures}\4{text}"
 
 
 def _measure(value: Any) -> str:
     kind = type(value)
     try:
-        if issubclass(kind, _SIZED) and type(kind.__len__) is type(list.__len__):
-            return f"\4{len(value)}"
+        if issubclass(kind, _SIZED):
+            return f"\4{len(value)}" if type(kind.__len__) is type(list.__len__) else "\4"
         if kind.__module__ == "numpy" and kind.__name__.startswith(("int", "uint", "long", "ulong", "float")):
             value = value.item()
             kind = type(value)
@@ -73,40 +90,72 @@ def _measure(value: Any) -> str:
     return "\4"
 
 
-def changes(names: Mapping[str, Any], seen: dict[str, Any], measure: bool) -> str:
-    """Return the items for the names that differ from seen, and update it.
+class Seen(dict[str, Any]):
+    """A frame's locals as last reported.
 
-    seen holds an immutable scalar as itself, so that identity shows it unchanged. Of any other
-    object it holds only the text, since a reference would keep the object alive.
+    An immutable scalar is kept as itself, so that identity shows it unchanged. Any other object is
+    kept as a _Shown, since a reference would keep it alive.
     """
-    items = ""
-    for name, value in names.items():
-        last = seen.get(name, _UNSEEN)
-        if last is value:
-            continue
-        kind = type(value)
-        if kind is int and -0x3FFFFFFF < value < 0x3FFFFFFF:
-            seen[name] = value
-            items += f"\1={name}\4int\4\4=\4\4{value}"
-        elif kind is str and len(value) < LIMIT // 10:
-            seen[name] = value
-            items += f"\1={name}\4str\4\4\4{len(value)}\4{value!r}"
-        elif kind is float and value - value == 0:
-            seen[name] = value
-            items += f"\1={name}\4float\4\4=\4\4{value!r}"
-        elif value is None or kind is bool or kind is int or kind is str or kind is bytes or kind is float:
-            seen[name] = value
-            items += f"\1={name}\4{describe(value, measure)}"
-        else:
-            if type(last) is list and last[0] == id(value):
+
+    has_objects = False
+
+    def changes(self, names: Mapping[str, Any], measure: bool) -> str:
+        """Return the items for the names that have changed."""
+        items = ""
+        for name, value in names.items():
+            last = self.get(name, _UNSEEN)
+            if last is value:
                 continue
-            text, flaw = _show(value, name)
-            now = (text, flaw, id(kind))
-            if type(last) is not tuple or now != last:
-                seen[name] = now if len(text) < _HUGE or issubclass(kind, _SIZED) else [id(value)]
-                items += f"\1={name}\4{_encode(value, measure, text, flaw)}"
-    if len(seen) != len(names):
-        for name in [name for name in seen if name not in names]:
-            del seen[name]
-            items += f"\1-{name}"
-    return items
+            kind = type(value)
+            if kind is int and -0x3FFFFFFF < value < 0x3FFFFFFF:  # As in describe, without the call.
+                self[name] = value
+                items += f"\1={name}\4int\4\4=\4\4{value}"
+            elif kind is str or value is None or kind is float or kind is bool or kind is int or kind is bytes:
+                self[name] = value
+                items += f"\1={name}\4{describe(value, measure)}"
+            elif type(last) is not _Shown or last.kind is not kind:
+                self.has_objects = True
+                last = self[name] = _Shown(kind)
+                items += last.update(name, value, measure)
+            elif (parts := last.parts) is None or len(value) != len(parts) or not all(map(is_, value, parts)):
+                items += last.update(name, value, measure)
+            elif kind is dict and not all(map(is_, value.values(), last.values)):
+                items += last.update(name, value, measure)
+        if len(self) != len(names):
+            for name in [name for name in self if name not in names]:
+                del self[name]
+                items += f"\1-{name}"
+        return items
+
+
+class _Shown:
+    """An object's repr. Of a collection of scalars it has the parts too, which are quicker to compare."""
+
+    __slots__ = ("huge", "kind", "parts", "shown", "values")
+
+    def __init__(self, kind: type) -> None:
+        self.kind = kind
+        self.shown = "", "new"
+        self.huge = 0
+        self.parts: tuple[object, ...] | None = None
+        self.values: tuple[object, ...] = ()
+
+    def update(self, name: str, value: Any, measure: bool) -> str:
+        if self.huge and self.huge == id(value):
+            return ""
+        kind, parts = self.kind, None
+        if (kind is list or kind is dict or kind is tuple or kind is set) and len(value) * 3 <= LIMIT:
+            # Taken before the repr, so that another thread's change between the two is seen next time.
+            parts, self.values = tuple(value), tuple(value.values()) if kind is dict else ()
+            try:
+                parts = parts if _SCALARS.issuperset(map(type, parts + self.values)) else None
+            except TypeError:  # a class whose metaclass makes it unhashable
+                parts = None
+            if parts is None:
+                self.values = ()
+        self.parts, last, self.shown = parts, self.shown, _show(value, name)
+        text, flaw = self.shown
+        if self.shown == last and not (flaw and measure):
+            return ""
+        self.huge = id(value) if len(text) >= _HUGE and not issubclass(kind, _SIZED) else 0
+        return f"\1={name}\4{_encode(value, measure, text, flaw)}"
