@@ -5,7 +5,8 @@
 #
 # It needs fluxtrace and uv on PATH, and resumes if it is run again. Each repository is a released
 # version from the package index. SOURCE_NAME=GIT_URL@TAG takes one from git instead, as in
-# SOURCE_YT_DLP=https://github.com/yt-dlp/yt-dlp@2025.03.27. HARVEST=0 only installs.
+# SOURCE_YT_DLP=https://github.com/yt-dlp/yt-dlp@2025.03.27.
+# PYTHON names the interpreter (default: 3.12), and HARVEST=0 only installs.
 set -euo pipefail
 
 # name | release | what its tests need | harvest's arguments, which keep to tests that use no network
@@ -14,10 +15,10 @@ repositories() {
 sympy      | sympy==1.13.3      | hypothesis | sympy
 yt-dlp     | yt-dlp==2025.3.27  | | test/test_utils.py test/test_traversal.py test/test_jsinterp.py test/test_aes.py test/test_compat.py test/test_cookies.py test/test_networking_utils.py
 faker      | faker==37.1.0      | freezegun validators ukpostcodeparser xmltodict pillow | tests
-control    | control==0.10.1    | numpy<2.3 scipy<1.16 matplotlib<3.11 pytest-timeout | control/tests --env MPLBACKEND=agg
+control    | control==0.10.1    | numpy<2.3 scipy<1.16 matplotlib<3.11 pytest-timeout | control/tests
 xarray     | xarray==2025.1.2   | numpy<2.3 pandas<2.3 pytz hypothesis | xarray/tests -- --ignore-glob=*/test_tutorial.py --ignore-glob=*/test_backends* --ignore-glob=*/test_distributed.py
 cfn-lint   | cfn-lint==1.28.0   | defusedxml pydot | test/unit/rules test/unit/module/jsonschema test/unit/module/conditions test/unit/module/template test/unit/module/context
-matplotlib | matplotlib==3.10.1 | numpy<2.3 pyparsing<3.3 | matplotlib/tests --env MPLBACKEND=agg -- --ignore-glob=*/test_backend* --ignore-glob=*/test_image.py --ignore-glob=*/test_style.py -m=not(network)
+matplotlib | matplotlib==3.10.1 | numpy<2.3 pyparsing<3.3 | matplotlib/tests -- --ignore-glob=*/test_backend* --ignore-glob=*/test_image.py --ignore-glob=*/test_style.py -m=not(network)
 networkx   | networkx==3.4.2    | | networkx
 jinja2     | jinja2==3.1.6      | trio | tests
 sqlparse   | sqlparse==0.5.3    | | tests
@@ -32,7 +33,7 @@ fetch_and_install() {
 	variable=SOURCE_$(tr 'a-z-' 'A-Z_' <<<"$name")
 	source=${!variable:-}
 	rm -rf "$repo" "$env"
-	uv venv -q --python 3.12 "$env"
+	uv venv -q --python "${PYTHON:-3.12}" "$env"
 	if [[ -z $source && $name == matplotlib ]]; then
 		# Its wheel holds the tests, and spares us compiling it.
 		uv pip install -q --python "$env" --no-deps --target "$repo" "$release"
@@ -41,7 +42,7 @@ fetch_and_install() {
 		git clone -q --depth 1 --branch "${source##*@}" "${source%@*}" "$repo"
 		set -- --editable "$repo"
 	else
-		uv tool run -q --python 3.12 pip download -q --no-deps --no-binary "${release%%==*}" "$release" -d "$env/sdist"
+		uv tool run -q --python "$env/bin/python" pip download -q --no-deps --no-binary "${release%%==*}" "$release" -d "$env/sdist"
 		mkdir -p "$repo"
 		tar -xzf "$env"/sdist/*.tar.gz -C "$repo" --strip-components 1
 		set -- --editable "$repo"

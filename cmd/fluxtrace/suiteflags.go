@@ -40,3 +40,7 @@ func (f *suiteFlags) open(dir string) (*suite.Suite, error) {
 func addShardFlag(cmd *cobra.Command, shard *suite.Shard) {
 	cmd.Flags().Var(shard, "shard", "do only part I of N, from 0; fluxtrace merge joins the parts")
 }
+
+func addJobsFlag(cmd *cobra.Command, jobs *int) {
+	cmd.Flags().IntVarP(jobs, "jobs", "j", 0, "runs at a time (default: the number of cores)")
+}

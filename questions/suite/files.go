@@ -116,8 +116,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// marshal is json.Marshal that leaves <, > and & as they are.
-func marshal(value any) ([]byte, error) {
+// Marshal is json.Marshal that leaves <, > and & as they are.
+func Marshal(value any) ([]byte, error) {
 	var buffer bytes.Buffer
 	err := newEncoder(&buffer).Encode(value)
 	return bytes.TrimSpace(buffer.Bytes()), err

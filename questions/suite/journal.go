@@ -60,7 +60,7 @@ func (j *Journal) Get(key string, into any) bool {
 
 // Put keeps the result of a step.
 func (j *Journal) Put(key string, result any) error {
-	value, err := marshal(result)
+	value, err := Marshal(result)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,123 @@
+package harvest
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/fluxtrace/fluxtrace/collector/trace"
+	"github.com/fluxtrace/fluxtrace/questions"
+	"github.com/fluxtrace/fluxtrace/questions/harvest/invariant"
+)
+
+// integers returns an expression's values, if it is a modest integer at each observation.
+func integers(observations []moment, expr string) []int64 {
+	var values []int64
+	for _, m := range observations {
+		value, _ := m.value(expr)
+		number, err := strconv.ParseInt(value.Number, 10, 64)
+		if err != nil || max(number, -number) > invariant.MaxValue {
+			return nil
+		}
+		values = append(values, number)
+	}
+	return values
+}
+
+func lengths(observations []moment, expr string) []int64 {
+	var values []int64
+	for _, m := range observations {
+		value, _ := m.value(expr)
+		if !value.HasLen {
+			return nil
+		}
+		values = append(values, int64(value.Length))
+	}
+	return values
+}
+
+// mine returns what held at a point and what nearly did, those that take most thought first.
+func (d *drafting) mine(t *table, observations []moment) (held, missed []invariant.Predicate) {
+	var columns []invariant.Column
+	for _, expr := range slices.Concat(t.exprs, t.sized) {
+		if values := integers(observations, expr); values != nil {
+			columns = append(columns, invariant.Column{Expr: expr, Values: values})
+		} else if values := lengths(observations, expr); values != nil {
+			columns = append(columns, invariant.Column{Expr: "len(" + expr + ")", Values: values})
+		}
+	}
+	var evaluated []invariant.Predicate
+	for _, p := range t.structural {
+		for _, m := range observations {
+			if status := m.values[p.Expr].Status; status == trace.True || status == trace.False {
+				p.Truth = append(p.Truth, status == trace.True)
+			}
+		}
+		if len(p.Truth) == len(observations) {
+			evaluated = append(evaluated, p)
+		}
+	}
+	held, missed = invariant.Mine(columns, evaluated)
+	// Each kind has one chance, so that the many bounds do not crowd the relations out.
+	rank := func(p invariant.Predicate) float64 { return d.luck(p.Kind) + d.luck(p.Expr)/2 }
+	return ranked(held, rank), ranked(missed, rank)
+}
+
+// eachMined calls visit for the points that are seen often enough, with what was mined there.
+func (d *drafting) eachMined(visit func(p point, observations int, held, missed []invariant.Predicate)) {
+	t := d.table(true)
+	for _, p := range d.steps(5) {
+		if observations := t.at(p, 0); len(observations) >= 5 && len(observations) <= 500 {
+			held, missed := d.mine(t, observations)
+			visit(p, len(observations), held, missed)
+		}
+	}
+}
+
+// proposeInvariant asks only where there are both kinds, and lets chance choose, so that each is as likely.
+func proposeInvariant(d *drafting) []questions.Spec {
+	var found proposals
+	d.eachMined(func(p point, observations int, held, missed []invariant.Predicate) {
+		if len(held) > 0 && len(missed) > 0 {
+			chosen := map[bool]invariant.Predicate{true: held[0], false: missed[0]}[d.luck("held") < 0.5]
+			found.add(d, p.in(questions.Spec{Predicate: chosen.Expr}), float64(min(observations, 30)))
+		}
+	})
+	return found.best()
+}
+
+func proposeInvariantReport(d *drafting) []questions.Spec {
+	const size = 4
+	var found proposals
+	d.eachMined(func(p point, observations int, held, missed []invariant.Predicate) {
+		if len(held) == 0 || len(missed) == 0 {
+			return
+		}
+		misses := min(max(1+int(d.luck("misses")*(size-1)), size-len(held)), len(missed))
+		var predicates []string
+		for _, predicate := range slices.Concat(mixed(missed, misses), mixed(held, size-misses)) {
+			predicates = append(predicates, predicate.Expr)
+		}
+		predicates = ranked(predicates, func(expr string) float64 { return d.luck("order", expr) })
+		found.add(d, p.in(questions.Spec{Predicates: predicates}), float64(min(observations, 30)*len(predicates)))
+	})
+	return found.best()
+}
+
+// mixed takes n predicates, of different kinds as far as there are any.
+func mixed(predicates []invariant.Predicate, n int) []invariant.Predicate {
+	kinds := map[string]float64{}
+	return first(ranked(predicates, func(p invariant.Predicate) float64 { kinds[p.Kind]--; return kinds[p.Kind] }), n)
+}
+
+func proposeMonotonicity(d *drafting) []questions.Spec {
+	var found proposals
+	if len(d.paths) > 20 {
+		return nil
+	}
+	d.eachStep(d.table(false), func(spec questions.Spec, observations []moment) {
+		if kinds := distinct(numbers(observations, spec.Variable)); kinds >= 3 && len(observations) >= 2*len(d.paths) {
+			found.add(d, spec, float64(min(kinds, 10)))
+		}
+	})
+	return found.best()
+}

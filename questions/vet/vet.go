@@ -1,0 +1,199 @@
+// Package vet decides whether a question may enter a benchmark: that its tests are sound, that it is
+// worth asking, how hard it is, and that its answer owes nothing to luck. Harvested questions and
+// their variants pass the same three steps: Observe, Assess and Confirm.
+//
+// A question that does not pass gives a *questions.Refusal. Any other error ends the job.
+package vet
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fluxtrace/fluxtrace/collector"
+	"github.com/fluxtrace/fluxtrace/collector/trace"
+	"github.com/fluxtrace/fluxtrace/questions"
+)
+
+// MaxEvents bounds the events of a question's tests, in all the repository's code.
+const MaxEvents = 100_000
+
+// The reasons for dropping a test or a question, beside those of package questions.
+const (
+	CannotRun  questions.Reason = "cannot-run" // pytest does not collect the test again
+	Fails      questions.Reason = "fails"
+	Skipped    questions.Reason = "skipped"
+	Flaky      questions.Reason = "flaky"  // it passes in one run and not in another
+	Writes     questions.Reason = "writes" // into the repository
+	Hypothesis questions.Reason = "hypothesis"
+	Clock      questions.Reason = "clock"
+	Random     questions.Reason = "random"
+	Machine    questions.Reason = "machine" // paths, the host, the user
+	TestOrder  questions.Reason = "test-order"
+	TooLong    questions.Reason = "too-long"
+	Trivial    questions.Reason = "trivial"
+	GivenAway  questions.Reason = "given-away"
+)
+
+func refusal(reason questions.Reason, format string, args ...any) *questions.Refusal {
+	return &questions.Refusal{Reason: reason, Detail: fmt.Sprintf(format, args...)}
+}
+
+// AsRefusal returns the refusal that an error stands for, or nil if it is one that ends the job.
+func AsRefusal(err error) *questions.Refusal {
+	if questions.ReasonOf(err) == questions.BadSpec {
+		return refusal(questions.BadSpec, "%v", err)
+	}
+	found, _ := errors.AsType[*questions.Refusal](err)
+	return found
+}
+
+// Vetter vets the questions of one repository. It is safe for concurrent use.
+type Vetter struct {
+	Project   *collector.Project
+	Timeout   time.Duration // for each test; default: HangLimit
+	MaxMemory int64         // bytes of address space; default: no limit
+
+	collect []string
+	*shared
+}
+
+type shared struct {
+	luck    *luckReader
+	alone   sync.RWMutex // held alone to find out which run writes into the repository
+	written sync.Map     // base names of files that some run changed
+	seeds   [repeats]sync.Mutex
+}
+
+// New returns a Vetter.
+func New(project *collector.Project) *Vetter {
+	return &Vetter{Project: project, Timeout: HangLimit, shared: &shared{luck: newLuckReader(project.Root, project.Source)}}
+}
+
+// Collecting returns a Vetter for tests in the given files. It forks all its runs, but for the one
+// that gives the gold answer, from processes that collected all the files: one for each hash seed
+// in place of one for each seed and file.
+func (v *Vetter) Collecting(files []string) *Vetter {
+	wider := *v
+	wider.collect = files
+	return &wider
+}
+
+// Candidate is a question that is worth asking. Its answer is a draft until Confirm has passed it.
+type Candidate struct {
+	// Record has all but its id and provenance. Its Tests are as a trace names them.
+	Record questions.Record
+	Tests  []string // as they were given to Observe
+	Reach  float64  // see Reach; under 1, the question is marked easy
+	Files  []string // the repository's files whose functions its tests run
+}
+
+// Assess answers a spec over the observed tests, screens the question and measures its difficulty.
+func (v *Vetter) Assess(ctx context.Context, seen *Observation, spec questions.Spec) (*Candidate, error) {
+	plan, err := questions.NewPlan(ctx, spec, v.Project.Source)
+	if err != nil {
+		return nil, err
+	}
+	result, paths, err := answerFrom(ctx, seen.Run, plan.Spec)
+	if questions.ReasonOf(err) == questions.NotCaptured || questions.ReasonOf(err) == questions.Unsettled {
+		var run *Run
+		if run, err = v.Fork(ctx, seen.Tests, withLines(plan.Scope)); err != nil {
+			return nil, err
+		}
+		var again map[string]uint64
+		if result, again, err = answerFrom(ctx, run, plan.Spec); err == nil && !samePaths(paths, again) {
+			err = refusal(questions.Disturbed, "the function takes another path when its values are taken")
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := &Candidate{Record: result.Record("", "", v.Project.Python.Version), Tests: seen.Tests, Files: seen.Files()}
+	s := screening{answer: parseAnswer(result.Answer), record: c.Record, seen: seen, activity: seen.Activity(plan.Spec.Func)}
+	var activities []*Activity
+	for _, name := range Subjects(plan.Spec) {
+		if activity := seen.Activity(name); activity.Invocations > 0 {
+			activities = append(activities, activity)
+		}
+	}
+	for _, target := range plan.Scope.Targets {
+		if target.Func.Name == plan.Spec.Func {
+			s.fn = target.Func
+		}
+	}
+	if err := s.screen(); err != nil {
+		return nil, err
+	}
+	features := measure(seen.Run, plan.Spec)
+	features["answer_size"] = len(s.leaves)
+	c.Reach = Reach(result.Category, len(s.leaves), activities...)
+	c.Record.Difficulty = difficulty(features, c.Reach >= 1)
+	return c, v.checkPaths(ctx, seen, plan)
+}
+
+// withLines makes a run's paths comparable with an observation's.
+func withLines(scope trace.Scope) trace.Scope {
+	scope.Targets = slices.Clone(scope.Targets)
+	for i := range scope.Targets {
+		scope.Targets[i].Capture.Lines = true
+	}
+	return scope
+}
+
+func samePaths(want, got map[string]uint64) bool {
+	for name, path := range got {
+		if want[name] != path {
+			return false
+		}
+	}
+	return true
+}
+
+// checkPaths refuses a question about a function that handles a path of this machine: even a count
+// of its iterations may be another in another folder.
+func (v *Vetter) checkPaths(ctx context.Context, seen *Observation, plan *questions.Plan) error {
+	if !slices.ContainsFunc(seen.Profiles, func(p *Profile) bool { return p.seesPaths }) {
+		return nil
+	}
+	var scope trace.Scope
+	for _, target := range plan.Scope.Targets {
+		var capture trace.Capture
+		for _, name := range target.Func.Locals() {
+			capture.Probes = append(capture.Probes, trace.Probe{Expr: name, Entry: true, Exit: true})
+		}
+		scope.Targets = append(scope.Targets, trace.Target{Func: target.Func, Capture: capture})
+	}
+	run, err := v.Fork(ctx, seen.Tests, scope)
+	if err != nil {
+		return err
+	}
+	for event := range run.Events {
+		for _, reading := range event.Readings {
+			if reading.Value.Inexact == trace.Path {
+				return refusal(Machine, "%s of %s holds a path of this machine", event.Func.Capture.Probes[reading.Probe].Expr, event.Func.Name)
+			}
+		}
+	}
+	return nil
+}
+
+// answerFrom also returns the digests of the paths that the spec's functions took.
+func answerFrom(ctx context.Context, run *Run, spec questions.Spec) (questions.Result, map[string]uint64, error) {
+	if err := run.Fault(); err != nil {
+		return questions.Result{}, nil, err
+	}
+	reader, err := trace.NewReader(bytes.NewReader(run.stream))
+	if err != nil {
+		return questions.Result{}, nil, err
+	}
+	defer reader.Close()
+	sheet, err := questions.Answer(ctx, reader, []questions.Query{{Spec: spec}})
+	if err != nil {
+		return questions.Result{}, nil, err
+	}
+	return sheet.Results[0], sheet.Paths, sheet.Results[0].Err
+}
