@@ -29,12 +29,15 @@ type progress struct {
 	label string
 	stop  func()
 
+	drawing sync.Mutex
+	to      display
+
 	mu          sync.Mutex
 	done, total int
 	detail      string
 }
 
-// newProgress starts a display. Close it before printing anything else.
+// newProgress starts a display. Until it is closed, print only through its Print.
 func newProgress(label string) *progress {
 	if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && os.Getenv("TERM") != "dumb" {
 		return startProgress(label, barDelay, barPeriod, &barDisplay{out: os.Stderr, columns: columns})
@@ -44,19 +47,21 @@ func newProgress(label string) *progress {
 
 func startProgress(label string, delay, period time.Duration, to display) *progress {
 	stopping, stopped := make(chan struct{}), make(chan struct{})
-	p := &progress{label: label, stop: sync.OnceFunc(func() {
+	p := &progress{label: label, to: to, stop: sync.OnceFunc(func() {
 		close(stopping)
 		<-stopped
 	})}
 	go func() {
 		defer close(stopped)
-		defer to.clear()
+		defer p.Print(func() {})
 		for start, wait := time.Now(), delay; ; wait = period {
 			select {
 			case <-stopping:
 				return
 			case <-time.After(wait):
+				p.drawing.Lock()
 				to.draw(p.status(time.Since(start)))
+				p.drawing.Unlock()
 			}
 		}
 	}()
@@ -68,6 +73,14 @@ func (p *progress) Update(done, total int, detail string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.done, p.total, p.detail = done, total, detail
+}
+
+// Print keeps the display out of the way of whole lines that write prints.
+func (p *progress) Print(write func()) {
+	p.drawing.Lock()
+	defer p.drawing.Unlock()
+	p.to.clear()
+	write()
 }
 
 // Close removes the display. It may be called again.
@@ -142,6 +155,7 @@ func (d *barDisplay) draw(status progressStatus) {
 func (d *barDisplay) clear() {
 	if d.bar != nil {
 		_ = d.bar.Clear()
+		d.bar = nil
 	}
 }
 

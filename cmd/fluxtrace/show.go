@@ -46,7 +46,7 @@ A trace that is cut short or has gaps is printed as far as it goes, and the exit
 			if err != nil {
 				return err
 			}
-			defer func() { _ = reader.Close() }()
+			defer reader.Close()
 			return render.Show(cmd.OutOrStdout(), reader, options)
 		},
 	}

@@ -18,7 +18,7 @@ type logPrinter struct {
 	rules    LogRules
 	terminal bool
 	logged   [len(logEvents)]bool   // by kind
-	names    map[*trace.Func]string // of the functions that are logged
+	names    map[*trace.Func]string // "" for a function that is not logged
 	frames   map[int]*logFrame
 	tracing  bool
 	shown    []*logLocal // scratch
@@ -47,10 +47,6 @@ func newLogPrinter(out *page, header trace.Header, options Options) (printer, er
 
 func (l *logPrinter) note(record trace.Record) {
 	switch record := record.(type) {
-	case *trace.Func:
-		if l.rules.Selects(record.Func) {
-			l.names[record] = l.rules.Name(record.Func)
-		}
 	case *trace.Test:
 		l.tracing = true
 		l.startRecord()
@@ -89,8 +85,8 @@ func (l *logPrinter) list(items []string) {
 }
 
 func (l *logPrinter) event(event *trace.Event) {
-	name, ok := l.names[event.Func]
-	if !ok {
+	name := l.nameOf(event)
+	if name == "" {
 		return
 	}
 	frame := l.frames[event.Frame]
@@ -117,6 +113,25 @@ func (l *logPrinter) event(event *trace.Event) {
 	l.add(" event=", logEvents[event.Kind])
 	l.result(event)
 	l.locals(cutShort)
+}
+
+func (l *logPrinter) nameOf(event *trace.Event) string {
+	fn := event.Func
+	name, known := l.names[fn]
+	if known {
+		return name
+	}
+	module := fn.File.Module
+	for _, reading := range event.Readings {
+		if fn.Capture.Probes[reading.Probe].Expr == ModuleProbe && reading.Status == trace.Read {
+			module = strings.Trim(reading.Value.Repr, "'")
+		}
+	}
+	if l.rules.Selects(module, fn.Func) {
+		name = l.rules.name(module, fn.Func)
+	}
+	l.names[fn] = name
+	return name
 }
 
 func (l *logPrinter) update(frame *logFrame, event *trace.Event) {

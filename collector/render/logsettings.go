@@ -96,21 +96,25 @@ var logEvents = [...]string{
 	trace.Call: "call", trace.Resume: "call", trace.Line: "line", trace.Yield: "return", trace.Return: "return", trace.Raise: "exception",
 }
 
-// Name returns a function's name in the log.
-func (r LogRules) Name(fn *source.Func) string {
+// ModuleProbe is the expression by which the tracer names a function's module. Where a trace has
+// no reading of it, the log uses the file's import name.
+const ModuleProbe = "__name__"
+
+func (r LogRules) name(module string, fn *source.Func) string {
 	if r.Qualified {
-		return fn.Name
+		return module + strings.TrimPrefix(fn.Name, fn.File.Module)
 	}
-	return fn.File.Module + "." + fn.CodeName
+	return module + "." + fn.CodeName
 }
 
 // SelectsFile reports whether the functions of a repo-relative path may be logged.
 func (r LogRules) SelectsFile(path string) bool { return strings.Contains(LogRoot+path, r.File) }
 
-// Selects reports whether a function is logged. Some of the published tracers match a name by its
+// Selects reports whether a function is logged, if its module has this name.
+// Some of the published tracers match a name by its
 // start, and some by its end as well.
-func (r LogRules) Selects(fn *source.Func) bool {
-	name := r.Name(fn)
+func (r LogRules) Selects(module string, fn *source.Func) bool {
+	name := r.name(module, fn)
 	return r.SelectsFile(fn.File.Path) && (len(r.Funcs) == 0 || slices.ContainsFunc(r.Funcs, func(wanted string) bool {
 		return strings.HasPrefix(name+".", wanted+".") || strings.HasSuffix(name, "."+wanted)
 	}))

@@ -13,7 +13,7 @@ func ExampleOpen() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = reader.Close() }()
+	defer reader.Close()
 	for record, err := range reader.Records() {
 		switch record := record.(type) {
 		case nil:

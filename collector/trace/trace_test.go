@@ -90,7 +90,7 @@ func decode(data []byte) (records []trace.Record, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = reader.Close() }()
+	defer reader.Close()
 	for record, err := range reader.Records() {
 		if err != nil {
 			return records, err
