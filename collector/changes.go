@@ -8,6 +8,9 @@ import (
 	"slices"
 )
 
+// OutputMarker is the file that marks a folder which fluxtrace is filling. Changes there are not the tests'.
+const OutputMarker = "journal.jsonl"
+
 const maxWatched = 200_000 // files; a repository's own are far fewer
 
 // fileStates is what the files of a repository looked like, by relative path.
@@ -24,6 +27,9 @@ func statFiles(root string) fileStates {
 			return filepath.SkipAll
 		case entry.IsDir():
 			if slices.Contains([]string{".git", ".hg", "node_modules", "site-packages", "conda-meta"}, entry.Name()) {
+				return filepath.SkipDir
+			}
+			if _, err := os.Lstat(filepath.Join(path, OutputMarker)); err == nil {
 				return filepath.SkipDir
 			}
 		default:

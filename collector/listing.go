@@ -26,6 +26,15 @@ type listedTest struct {
 	Hypothesis bool
 }
 
+// Listed is a collected test.
+type Listed struct {
+	trace.Test
+	Argument string // selects it in a Request, also when it lies outside the repository
+}
+
+// ErrNoSuchTest says that a test id selects nothing.
+var ErrNoSuchTest = errors.New("no test")
+
 // ErrNoTests says that pytest collected no test.
 var ErrNoTests = errors.New("no tests were collected")
 
@@ -49,7 +58,7 @@ const Withheld = "Environment variables are withheld from tests: pass any they n
 
 // List returns the tests that ids or paths select, in pytest's order, and runs none. If some files
 // cannot be imported, it returns the others' tests along with a *CollectionError.
-func (p *Project) List(ctx context.Context, tests []string) ([]trace.Test, error) {
+func (p *Project) List(ctx context.Context, tests []string) ([]Listed, error) {
 	args, err := p.locate(tests)
 	if err != nil {
 		return nil, err
@@ -59,9 +68,9 @@ func (p *Project) List(ctx context.Context, tests []string) ([]trace.Test, error
 		return nil, err
 	}
 	defer proc.kill()
-	listed := make([]trace.Test, len(proc.listing.Tests))
+	listed := make([]Listed, len(proc.listing.Tests))
 	for i, test := range proc.listing.Tests {
-		listed[i] = p.testOf(test)
+		listed[i] = Listed{p.testOf(test), strings.TrimSuffix(test.Path+"::"+test.Name, "::")}
 	}
 	return listed, p.listingError(args, proc)
 }

@@ -42,7 +42,7 @@ func (p *Project) noSuchTest(ctx context.Context, id string) error {
 	slices.SortStableFunc(names, func(a, b string) int {
 		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
 	})
-	return fmt.Errorf("no test %s in %s; the nearest: %s", name, p.fileName(file), strings.Join(names[:min(len(names), 3)], ", "))
+	return fmt.Errorf("%w %s in %s; the nearest: %s", ErrNoSuchTest, name, p.fileName(file), strings.Join(names[:min(len(names), 3)], ", "))
 }
 
 // listingError says why the tests of a listing cannot run, if they cannot.

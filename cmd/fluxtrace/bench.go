@@ -12,6 +12,7 @@ import (
 	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/bench"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
+	"github.com/fluxtrace/fluxtrace/questions"
 )
 
 func init() { commands = append(commands, newBenchCommand) }
@@ -113,7 +114,7 @@ func (b *benchCommand) measure(ctx context.Context, tests []string, builtIn bool
 	defer project.Close()
 	b.bench.Project = project
 	var workloads []bench.Workload
-	if len(tests) > 0 {
+	if len(tests) > 0 && b.specs == "" {
 		workloads = []bench.Workload{{Name: strings.Join(tests, " "), Tests: tests, Selection: b.selection}}
 	}
 	if builtIn {
@@ -138,5 +139,28 @@ func (b *benchCommand) measure(ctx context.Context, tests []string, builtIn bool
 		}
 		report.Results = append(report.Results, result)
 	}
-	return report, nil
+	if b.specs == "" {
+		return report, nil
+	}
+	b.bench.Progress = func(side string) { bar.Update(len(workloads), len(workloads)+1, "questions, "+side) }
+	result, err := b.timeQuestions(ctx, tests)
+	report.Results = append(report.Results, result)
+	return report, err
+}
+
+func (b *benchCommand) timeQuestions(ctx context.Context, tests []string) (bench.Result, error) {
+	data, err := readSpecs(strings.NewReader(""), b.specs)
+	if err != nil {
+		return bench.Result{}, err
+	}
+	jobs, err := questions.ParseJobs(data, tests)
+	if err != nil {
+		return bench.Result{}, usagef("%s: %w", b.specs, err)
+	}
+	asked := bench.Questions{File: b.specs, Tests: tests}
+	for _, job := range jobs {
+		funcs := slices.DeleteFunc(append([]string{job.Spec.Func, job.Spec.Within}, job.Spec.Funcs...), func(name string) bool { return name == "" })
+		asked.Runs = append(asked.Runs, bench.Workload{Tests: job.Tests, Selection: collector.Selection{Funcs: funcs, Files: job.Spec.Under}})
+	}
+	return b.bench.RunQuestions(ctx, asked)
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/render"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
+	"github.com/fluxtrace/fluxtrace/questions/corpus"
+	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
 func init() { commands = append(commands, newTraceCommand) }
@@ -24,6 +26,9 @@ type traceCommand struct {
 	request   collector.Request
 	output    string
 	json      bool
+	jobs      int
+	megabytes int64
+	shard     suite.Shard
 }
 
 func newTraceCommand() *cobra.Command {
@@ -33,23 +38,28 @@ func newTraceCommand() *cobra.Command {
 		Short: "Record what tests really do",
 		Long: `Run tests under debugpy and record each call, line, changed local, result and exception in scope.
 Without --func or --file the scope is the repository's own code, with its tests left out.
-Without -o the trace is printed as "fluxtrace show" prints it.
+Without -o the trace is printed as "fluxtrace show" prints it. With -o DIR/ each test runs alone and gets
+its own trace, the limits hold for each (--timeout defaults to 10m), and the same command resumes.
 
 A failing test is a recorded outcome. A trace with a gap is still written, and the exit status is 1.`,
 		Example: `  fluxtrace trace --func total tests/test_cart.py::test_total
   fluxtrace trace --func shop/cart.py:41 --watch 'len(self.items)' tests/test_cart.py
-  fluxtrace trace --repo ../shop --file shop/pricing -o pricing.flux tests -- -k discount`,
+  fluxtrace trace --repo ../shop --file shop/pricing -o pricing.flux tests -- -k discount
+  fluxtrace trace -o traces/ --jobs 8 --timeout 1m tests`,
 		RunE: t.run,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&t.selection.Funcs, "func", nil, "trace the function `F`: a full name, a unique suffix or file.py:LINE")
 	flags.StringArrayVar(&t.selection.Files, "file", nil, "trace every function in the file or folder `P`")
 	flags.StringArrayVar(&t.selection.Watch, "watch", nil, "also record the Python expression `EXPR` at every event")
-	flags.StringVarP(&t.output, "output", "o", "", "write the trace to `T.flux`")
+	flags.StringVarP(&t.output, "output", "o", "", "write the trace to `T.flux`; to DIR/, one trace a test and an index")
 	flags.DurationVar(&t.request.Timeout, "timeout", 0, "end a test that runs longer than this, such as 30s (default: no limit)")
 	flags.IntVar(&t.request.MaxEvents, "max-events", collector.DefaultMaxEvents, "end the run after this many events")
 	flags.IntVar(&t.request.MaxValue, "max-value", collector.DefaultMaxValue, "keep this many characters of a repr")
 	flags.BoolVar(&t.json, "json", false, "print a summary of the run as JSON")
+	flags.Int64Var(&t.megabytes, "max-memory", 0, "limit the tests to `MB` of address space (default: no limit)")
+	flags.IntVar(&t.jobs, "jobs", 0, "with -o DIR/, tests at once (default: the number of cores)")
+	addShardFlag(cmd, &t.shard)
 	addModeFlag(cmd, &t.request.Mode)
 	addProjectFlags(cmd, &t.config)
 	return cmd
@@ -61,16 +71,23 @@ func (t *traceCommand) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(t.request.Tests) == 0:
 		return usagef("name the tests to trace, such as tests/test_cart.py::test_total, or . for all")
-	case t.request.MaxEvents < 1 || t.request.Timeout < 0:
-		return usagef("--max-events and --timeout must be positive")
-	case t.request.MaxValue < 100 || t.request.MaxValue > collector.LargestValue:
-		return usagef("--max-value must be from 100 to %d", collector.LargestValue)
+	case t.jobs < 0 || t.megabytes < 0:
+		return usagef("--jobs and --max-memory must be positive")
+	case !t.toFolder() && (t.jobs > 0 || cmd.Flags().Changed("shard")):
+		return usagef("--jobs and --shard write one trace a test: name a folder with -o DIR/")
+	}
+	t.request.MaxMemory = t.megabytes << 20
+	if err := checkLimits(t.request.Timeout, t.request.MaxEvents, t.request.MaxValue); err != nil {
+		return err
 	}
 	project, err := collector.Open(ctx, t.config)
 	if err != nil {
 		return err
 	}
 	defer project.Close()
+	if t.toFolder() {
+		return t.recordEach(cmd, project)
+	}
 	if t.request.Scope, err = project.FullScope(ctx, t.selection); err != nil {
 		return err
 	}
@@ -106,6 +123,27 @@ func (t *traceCommand) record(ctx context.Context, project *collector.Project, p
 		bar.Update(at.Done, at.Total, fmt.Sprintf("%d events, %s", at.Events, at.Test))
 	}
 	return project.RecordFile(ctx, t.request, path)
+}
+
+func (t *traceCommand) toFolder() bool {
+	info, err := os.Stat(t.output)
+	return strings.HasSuffix(t.output, "/") || err == nil && info.IsDir()
+}
+
+func (t *traceCommand) recordEach(cmd *cobra.Command, project *collector.Project) error {
+	bar := newProgress("tracing")
+	summary, err := corpus.Record(cmd.Context(), project, t.output, corpus.Options{
+		Selection: t.selection, Request: t.request, Jobs: t.jobs, Shard: t.shard, Progress: bar.Update,
+	})
+	bar.Close()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %d events from %d tests, of which %d failed\n", t.output, summary.Events, summary.Tests, summary.Failed)
+	if t.json {
+		err = printJSON(cmd.OutOrStdout(), summary)
+	}
+	return cmp.Or(err, summary.Err())
 }
 
 func printTrace(cmd *cobra.Command, path string) error {

@@ -54,8 +54,8 @@ type Row struct {
 	// Sampled says that the side was stopped early, and Seconds is plain pytest's time plus the
 	// sampled rate over all lines.
 	Sampled        bool    `json:"sampled"`
-	Slowdown       float64 `json:"slowdown,omitempty"`    // against plain pytest
-	Speedup        float64 `json:"speedup,omitempty"`     // against the injected tracer
+	Slowdown       float64 `json:"slowdown,omitempty"`     // against plain pytest
+	Speedup        float64 `json:"speedup,omitempty"`      // against the injected tracer
 	PerEvent       float64 `json:"us_per_event,omitempty"` // beyond plain pytest
 	LinesPerSecond float64 `json:"lines_per_second,omitempty"`
 	PeakBytes      int64   `json:"peak_bytes,omitempty"` // resident, of the command's largest process
@@ -107,7 +107,7 @@ func (b *Bench) RunQuestions(ctx context.Context, questions Questions) (Result, 
 			runs = append(runs, b.rival(Injected, reference))
 		}
 		ask := func(ctx context.Context, _ bool) (measurement, error) {
-			return timeCommand(ctx, b.fluxtrace("ask", nil, "--specs", questions.File, "--json"))
+			return timeCommand(ctx, b.fluxtrace("ask", questions.Tests, "--specs", questions.File, "--json"))
 		}
 		each := func(ctx context.Context, _ bool) (total measurement, err error) {
 			for _, run := range runs {

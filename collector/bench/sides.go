@@ -57,7 +57,7 @@ func (b *Bench) reference(ctx context.Context, workload Workload) (*reference, e
 		return nil, err
 	}
 	path := filepath.Join(b.scratch, "reference.flux")
-	result, err := b.Project.RecordFile(ctx, collector.Request{Tests: workload.Tests, Scope: scope}, path)
+	result, err := b.Project.RecordFile(ctx, collector.Request{Tests: workload.Tests, Scope: scope, Fork: true}, path)
 	if err != nil {
 		return nil, err
 	}

@@ -26,8 +26,9 @@ type Workload struct {
 
 // Questions is a file for `ask --specs`, with the run that an injected tracer needs for each line of it.
 type Questions struct {
-	File string
-	Runs []Workload
+	File  string
+	Tests []string // for the lines that name none
+	Runs  []Workload
 }
 
 // questionsWorkload names the built-in file of specs.

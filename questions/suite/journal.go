@@ -9,9 +9,11 @@ import (
 	"os"
 	"sync"
 	"syscall"
+
+	"github.com/fluxtrace/fluxtrace/collector"
 )
 
-const journalFile = "journal.jsonl"
+const journalFile = collector.OutputMarker
 
 // Journal keeps the finished steps of a job, so that it can go on after a crash. It is safe for concurrent use.
 type Journal struct {
