@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // OutputMarker is the file that marks a folder which fluxtrace is filling. Changes there are not the tests'.
@@ -16,15 +17,20 @@ const maxWatched = 200_000 // files; a repository's own are far fewer
 // fileStates is what the files of a repository looked like, by relative path.
 type fileStates map[string]fs.FileInfo
 
-// statFiles leaves out version control and environments, which are large and not the tests' to change.
-func statFiles(root string) fileStates {
-	states := fileStates{}
+// statFiles leaves out version control and environments, which are large and not the tests' to
+// change, and our own cache and temporary folders, which may lie in the repository.
+func (p *Project) statFiles() fileStates {
+	states, root := fileStates{}, p.Root
+	temporary, _ := filepath.EvalSymlinks(os.TempDir())
+	cache, _ := filepath.EvalSymlinks(p.cache)
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil || path == root:
 			return nil
 		case len(states) >= maxWatched:
 			return filepath.SkipAll
+		case path == cache || entry.IsDir() && strings.HasPrefix(path, temporary+"/flux"):
+			return filepath.SkipDir
 		case entry.IsDir():
 			if slices.Contains([]string{".git", ".hg", "node_modules", "site-packages", "conda-meta"}, entry.Name()) {
 				return filepath.SkipDir

@@ -36,7 +36,7 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 		return nil, err
 	}
 	// Collection hides the time that this takes. It runs the repository's code too, so it may be missed.
-	before := sync.OnceValue(func() fileStates { return statFiles(p.Root) })
+	before := sync.OnceValue(p.statFiles)
 	go before()
 
 	work := job{Step: request.Mode == Step, Candidates: scope.candidates(), MaxValue: request.MaxValue, Memory: request.MaxMemory}
@@ -65,7 +65,7 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 		return nil, err
 	}
 	run.result.Output = run.secrets.Replace(proc.output.take())
-	run.result.Changed = before().changed(statFiles(p.Root), w)
+	run.result.Changed = before().changed(p.statFiles(), w)
 	if err := run.end(); err != nil {
 		return nil, err
 	}
