@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // OutputMarker is the file that marks a folder which fluxtrace is filling. Changes there are not the tests'.
@@ -49,7 +50,7 @@ func (p *Project) statFiles() fileStates {
 }
 
 // changed lists the files that differ in after, but for those that fluxtrace itself is writing.
-func (before fileStates) changed(after fileStates, output io.Writer) []string {
+func (before fileStates) changed(after fileStates, started time.Time, output io.Writer) []string {
 	var own []fs.FileInfo
 	for _, w := range []io.Writer{output, os.Stdout, os.Stderr} {
 		if file, ok := w.(interface{ Stat() (fs.FileInfo, error) }); ok {
@@ -60,7 +61,8 @@ func (before fileStates) changed(after fileStates, output io.Writer) []string {
 	var names []string
 	for name, now := range after {
 		then, existed := before[name]
-		differs := !existed || then.Size() != now.Size() || !then.ModTime().Equal(now.ModTime())
+		differs := !existed || then.Size() != now.Size() || !then.ModTime().Equal(now.ModTime()) ||
+			now.ModTime().After(started) && time.Since(now.ModTime()) > 0 // an import wrote it before we looked
 		if differs && !slices.ContainsFunc(own, func(info fs.FileInfo) bool { return os.SameFile(info, now) }) {
 			names = append(names, name)
 		}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -198,6 +199,9 @@ func (proc *process) wait(ctx context.Context) {
 	}
 }
 
+// colour is in pytest's usage errors on a terminal, whatever --color says.
+var colour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
 // tail keeps the end of what is written to it.
 type tail struct {
 	mu   sync.Mutex
@@ -217,7 +221,7 @@ func (t *tail) Write(data []byte) (int, error) {
 func (t *tail) take() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	text := strings.ReplaceAll(string(t.data), "\r\n", "\n")
+	text := colour.ReplaceAllString(strings.ReplaceAll(string(t.data), "\r\n", "\n"), "")
 	t.data = nil
 	return text
 }

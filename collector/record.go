@@ -35,9 +35,8 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 	if err != nil {
 		return nil, err
 	}
-	// Collection hides the time that this takes. It runs the repository's code too, so it may be missed.
-	before := sync.OnceValue(p.statFiles)
-	go before()
+	started, before := time.Now(), sync.OnceValue(p.statFiles)
+	go before() // pytest's start hides the time that this takes
 
 	work := job{Step: request.Mode == Step, Candidates: scope.candidates(), MaxValue: request.MaxValue, Memory: request.MaxMemory}
 	proc, how, err := p.processFor(ctx, request, args, &work)
@@ -65,7 +64,7 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 		return nil, err
 	}
 	run.result.Output = run.secrets.Replace(proc.output.take())
-	run.result.Changed = before().changed(p.statFiles(), w)
+	run.result.Changed = before().changed(p.statFiles(), started, w)
 	if err := run.end(); err != nil {
 		return nil, err
 	}

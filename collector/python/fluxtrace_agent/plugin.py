@@ -3,6 +3,8 @@
 PYTEST_DONT_REWRITE
 """
 
+from __future__ import annotations
+
 import _thread
 import json
 import os
