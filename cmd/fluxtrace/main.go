@@ -67,5 +67,7 @@ func newRoot() *cobra.Command {
 	for _, build := range commands {
 		root.AddCommand(build())
 	}
+	addDefaults(root)
+	addCompletions(root)
 	return root
 }

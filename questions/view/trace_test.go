@@ -159,7 +159,9 @@ func longTrace(t testing.TB, project *collector.Project, n int) []byte {
 		write(event)
 		events++
 	}
-	integer := func(i int) *trace.Value { return &trace.Value{Repr: strconv.Itoa(i), Type: "int", Number: strconv.Itoa(i)} }
+	integer := func(i int) *trace.Value {
+		return &trace.Value{Repr: strconv.Itoa(i), Type: "int", Number: strconv.Itoa(i)}
+	}
 	local := func(name string, i int) trace.Local { return trace.Local{Name: name, Value: *integer(i)} }
 	write(test)
 	emit(trace.Call, 1, 1, nil)

@@ -21,7 +21,9 @@ type nameTable struct {
 	numbers map[string]int32
 }
 
-func newNameTable() *nameTable { return &nameTable{list: []string{""}, numbers: map[string]int32{"": 0}} }
+func newNameTable() *nameTable {
+	return &nameTable{list: []string{""}, numbers: map[string]int32{"": 0}}
+}
 
 func (t *nameTable) number(name string) int32 {
 	number, known := t.numbers[name]
