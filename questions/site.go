@@ -6,6 +6,7 @@ import (
 
 	"github.com/fluxtrace/fluxtrace/collector/source"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
+	"github.com/fluxtrace/fluxtrace/questions/dataflow"
 )
 
 // site is one definition of a function, as one question concerns it.
@@ -19,6 +20,8 @@ type site struct {
 
 	loop *source.Stmt // the spec's loop, if it is in this definition
 	stmt *source.Stmt // the first statement on the spec's line, likewise
+
+	flow *dataflow.Analysis // for a Dataflow row
 
 	need    trace.Capture
 	guards  []int    // the needed probes that a trace may lack
