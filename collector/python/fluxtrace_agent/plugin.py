@@ -39,6 +39,11 @@ def _leave_no_trace() -> None:
 _leave_no_trace()
 
 
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    if not pluginmanager.has_plugin("cacheprovider"):
+        parser.addini("cache_dir", "Go sets it either way.")
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
     early_config.known_args_namespace.cov_source = []  # pytest-cov would take the debugger's hook.

@@ -1,0 +1,226 @@
+package collector_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fluxtrace/fluxtrace/collector"
+	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
+	"github.com/fluxtrace/fluxtrace/collector/trace"
+)
+
+func open(t *testing.T, python string, files map[string]string, pytestArgs ...string) *collector.Project {
+	t.Helper()
+	project, err := collector.Open(t.Context(), collector.Config{Repo: pythontest.Repo(t, files), Python: python, PytestArgs: pytestArgs})
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, project.Close()) })
+	return project
+}
+
+// record traces app.py in a run that must be whole and pass, and returns the events by function.
+func record(t *testing.T, project *collector.Project, request collector.Request) map[string][]*trace.Event {
+	t.Helper()
+	scope, err := project.FullScope(t.Context(), collector.Selection{Files: []string{"app.py"}})
+	require.NoError(t, err)
+	request.Scope = scope
+	var stored bytes.Buffer
+	result, err := project.Record(t.Context(), request, &stored)
+	require.NoError(t, err)
+	require.NoError(t, result.Incomplete())
+	require.Empty(t, result.Failures())
+	reader, err := trace.NewReader(&stored)
+	require.NoError(t, err)
+	defer reader.Close()
+	events := map[string][]*trace.Event{}
+	for record, err := range reader.Records() {
+		require.NoError(t, err)
+		if event, ok := record.(*trace.Event); ok {
+			name := strings.TrimPrefix(event.Func.Name, "app.")
+			events[name] = append(events[name], event)
+		}
+	}
+	return events
+}
+
+func history(events []*trace.Event, name string) (reprs []string) {
+	for _, event := range events {
+		for _, local := range event.Locals {
+			if local.Name == name {
+				reprs = append(reprs, local.Value.Repr)
+			}
+		}
+	}
+	return reprs
+}
+
+func last(events []*trace.Event) *trace.Event { return events[len(events)-1] }
+
+const subtleApp = `
+import sys
+import threading
+
+def spoil(items, table):
+    items[0] = 1.0
+    table["k"] = True
+
+def aliased():
+    items, table, nested = [1, 2], {"k": 1}, ([],)
+    spoil(items, table)
+    items.reverse()
+    nested[0].append(0)
+    items[:] = list(items)
+    return len(items)
+
+def named():
+    return threading.Thread().name
+
+def separators():
+    class Odd:
+        def __repr__(self):
+            return "a\x00\x01\x02\x033\x04b"
+    odd = Odd()
+    return odd
+
+def first_leaves():
+    try:
+        raise KeyError("first")
+    except KeyError:
+        try:
+            raise ValueError("second")
+        except ValueError:
+            pass
+        raise
+
+def same_and_fresh():
+    kept = KeyError()
+    for fresh in (False, False, True, True):
+        try:
+            raise KeyError() if fresh else kept
+        except KeyError:
+            pass
+
+def comprehension_recurses(n):
+    return [comprehension_recurses(n - 1) for _ in range(2 if n else 0)]
+
+def footprint():
+    return threading.active_count(), sys.breakpointhook is sys.__breakpointhook__, [p for p in sys.path if "pydevd" in p or "agent-" in p]
+`
+
+const subtleTests = `
+import pytest
+import app
+
+def test_all():
+    app.aliased(), app.named(), app.separators(), app.same_and_fresh(), app.comprehension_recurses(2), app.footprint()
+    with pytest.raises(KeyError):
+        app.first_leaves()
+`
+
+func TestSubtleValuesAndExceptions(t *testing.T) {
+	pythontest.Each(t, func(t *testing.T, python string) {
+		project := open(t, python, map[string]string{"app.py": subtleApp, "test_app.py": subtleTests}, "-p", "no:cacheprovider", "--strict-config")
+		for _, mode := range []collector.Mode{collector.Flow, collector.Step} {
+			events := record(t, project, collector.Request{Mode: mode})
+
+			// Equal parts of another type, and changes through an alias, are changes. An equal copy is none.
+			assert.Equal(t, []string{"[1, 2]", "[1.0, 2]", "[2, 1.0]"}, history(events["aliased"], "items"), mode)
+			assert.Equal(t, []string{"{'k': 1}", "{'k': True}"}, history(events["aliased"], "table"), mode)
+			assert.Equal(t, []string{"([],)", "([0],)"}, history(events["aliased"], "nested"), mode)
+			assert.Equal(t, "a\x00\x01\x02\x033\x04b", last(events["separators"]).Value.Repr, mode)
+
+			assert.Equal(t, "'Thread-1'", last(events["named"]).Value.Repr, mode)
+			assert.Equal(t, "(1, True, [])", last(events["footprint"]).Value.Repr, mode)
+
+			assert.Equal(t, "'first'", last(events["first_leaves"]).Exception.Message.Repr, mode)
+			var ids []int
+			for _, event := range events["same_and_fresh"] {
+				if event.Kind == trace.Raise {
+					ids = append(ids, event.Exception.ID)
+				}
+			}
+			assert.Equal(t, []int{1, 1, 2, 3}, ids, mode)
+
+			lines := map[int]bool{} // Each of the 1 + 2 + 4 calls runs its line.
+			for _, event := range events["comprehension_recurses"] {
+				if event.Kind == trace.Line {
+					lines[event.Frame] = true
+				}
+			}
+			assert.Len(t, lines, 7, mode)
+		}
+	})
+}
+
+func TestAForkStandsInForAFreshProcess(t *testing.T) {
+	project := open(t, pythontest.Default(t), map[string]string{
+		"app.py": `
+import os
+import random
+
+random.seed(7)
+calls = []
+importer = os.getpid()
+
+def draw(name):
+    calls.append(name)
+    drawn = calls[:], random.random() == random.Random(7).random()
+    return os.getpid() != importer
+`,
+		"test_app.py": `
+import pytest
+import app
+
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_draw(name):
+    app.draw(name)
+
+def test_draw_more():
+    app.draw("more")
+`})
+	for _, c := range []struct{ tests, drawn []string }{
+		{[]string{"test_app.py::test_draw[b]"}, []string{"(['b'], True)"}},
+		{[]string{"test_app.py::test_draw"}, []string{"(['a'], True)", "(['a', 'b'], False)"}},
+		{[]string{"test_app.py::test_draw_more", "test_app.py::test_draw[a]"}, []string{"(['more'], True)", "(['more', 'a'], False)"}},
+	} {
+		events := record(t, project, collector.Request{Tests: c.tests, Fork: true})["draw"]
+		assert.Equal(t, c.drawn, history(events, "drawn"))
+		assert.Equal(t, "True", last(events).Value.Repr, "it was forked")
+	}
+}
+
+func TestAProcessWithAThreadIsNotForked(t *testing.T) {
+	project := open(t, pythontest.Default(t), map[string]string{
+		"app.py": `
+import threading
+
+worker = threading.Thread(target=threading.Event().wait, daemon=True)
+worker.start()
+
+def alive():
+    return worker.is_alive()
+`,
+		"test_app.py": "import app\n\ndef test_alive():\n    app.alive()\n"})
+	events := record(t, project, collector.Request{Tests: []string{"test_app.py::test_alive"}, Fork: true})
+	assert.Equal(t, "True", last(events["alive"]).Value.Repr)
+}
+
+// On some platforms debugpy comes without its compiled modules.
+func TestDebugpyInPurePython(t *testing.T) {
+	pythontest.Each(t, func(t *testing.T, python string) {
+		project := open(t, python, map[string]string{"app.py": subtleApp, "test_app.py": subtleTests})
+		steps := func(env ...string) map[string][]string {
+			all := map[string][]string{}
+			for name, events := range record(t, project, collector.Request{Env: env}) {
+				for _, event := range events {
+					all[name] = append(all[name], event.Kind.String()+" "+event.Func.File.Line(event.Line))
+				}
+			}
+			return all
+		}
+		assert.Equal(t, steps(), steps("PYDEVD_USE_CYTHON=NO"))
+	})
+}
