@@ -14,17 +14,17 @@ const agentPackage = "fluxtrace_agent"
 // AgentPlugin is the import name of the agent's pytest plugin.
 const AgentPlugin = agentPackage + ".plugin"
 
-//go:embed fluxtrace_agent/*.py
+//go:embed fluxtrace_agent/*.py fluxtrace_agent/tune/*.py
 var agent embed.FS
 
 func agentDigest(fingerprint string) string {
 	digest := sha256.New()
 	digest.Write([]byte(fingerprint))
-	names, _ := fs.Glob(agent, agentPackage+"/*")
-	for _, name := range names {
+	_ = fs.WalkDir(agent, ".", func(name string, _ fs.DirEntry, _ error) error {
 		text, _ := agent.ReadFile(name)
 		digest.Write(text)
-	}
+		return nil
+	})
 	return fmt.Sprintf("%x", digest.Sum(nil)[:8])
 }
 

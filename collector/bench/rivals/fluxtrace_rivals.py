@@ -50,7 +50,11 @@ def injected() -> Tracing:
     part, lock = SETTINGS["file_part"], threading.Lock()
     log = open(SETTINGS["log"], "w", encoding="utf-8", errors="replace")
     bare = sys.version_info < (3, 11)
-    names = {f"{func['module']}.{func['code']}" if bare else func["name"] for func in SETTINGS["funcs"] if SETTINGS["by_name"]}
+    names = {
+        f"{func['module']}.{func['code']}" if bare else func["name"]
+        for func in SETTINGS["funcs"]
+        if SETTINGS["by_name"]
+    }
     before: dict[int, dict[str, str]] = {}
 
     def tracer(frame: FrameType, event: str, arg: Any) -> Any:
@@ -64,7 +68,13 @@ def injected() -> Tracing:
         now = {key: text_of(variables[key]) for key in sorted(variables)}
         old, before[id(frame)] = before.get(id(frame), {}), now
         shown = now if event == "return" else {key: text for key, text in now.items() if old.get(key) != text}
-        extra = f" retval={text_of(arg)}" if event == "return" else f" exc={text_of(arg[1])}" if event == "exception" else ""
+        extra = (
+            f" retval={text_of(arg)}"
+            if event == "return"
+            else f" exc={text_of(arg[1])}"
+            if event == "exception"
+            else ""
+        )
         with lock:
             stamp = datetime.now().strftime("%Y-%m-%d %H:%M:%S.%f")[:-3]
             log.write(f"{stamp} {path}:{frame.f_lineno} {name} event={event}{extra} locals={shown}\n")
@@ -116,7 +126,9 @@ def tuned() -> Tracing:
             if not in_scope(code):
                 return monitoring.DISABLE
             known[id(code)] = code
-            monitoring.set_local_events(tool, code, events.LINE | events.JUMP | events.PY_RETURN | events.PY_YIELD | events.PY_RESUME)
+            monitoring.set_local_events(
+                tool, code, events.LINE | events.JUMP | events.PY_RETURN | events.PY_YIELD | events.PY_RESUME
+            )
         return record(get_frame(1), "call", code.co_firstlineno)
 
     def on_jump(code: CodeType, source: int, target: int) -> Any:
@@ -168,7 +180,8 @@ def viztracer() -> Tracing:
     tracer = import_module("viztracer").VizTracer(
         include_files=paths, log_func_args=True, log_func_retval=True, ignore_c_function=True, verbose=0
     )
-    CLOSERS.append(lambda: (tracer.save(SETTINGS["log"] + ".json"), os.rename(SETTINGS["log"] + ".json", SETTINGS["log"])))
+    report = SETTINGS["log"] + ".json"  # It goes by the suffix.
+    CLOSERS.extend([lambda: tracer.save(report), lambda: os.rename(report, SETTINGS["log"])])
 
     @contextmanager
     def tracing() -> Generator[None]:

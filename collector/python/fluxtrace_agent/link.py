@@ -11,9 +11,10 @@ from binascii import b2a_base64
 from collections.abc import Callable
 from io import BufferedReader, BufferedWriter, FileIO
 from os import _exit
+from typing import Any
 
 # Tests mock built-ins too. A function looks them up where its module pointed when it was defined.
-__builtins__ = dict(vars(builtins))
+__builtins__: Any = dict(vars(builtins))
 
 
 def escape(text: str) -> str:
@@ -44,10 +45,10 @@ class Link:
             except OSError:
                 _exit(70)  # Go is gone, and nobody would end this process.
 
-    def add_command(self, command: object) -> None:
+    def add_command(self, command: Any) -> None:
         """Send one of pydevd's messages, as its writer thread would."""
         with self._lock:
-            command.send(self)  # type: ignore[attr-defined]
+            command.send(self)
 
     def receive(self) -> bytes:
         header = self._in.readline()

@@ -104,7 +104,9 @@ class Run:
         if job["tests"] is not None:
             session.items[:] = [session.items[number] for number in job["tests"]]
             if len(session.items) > 1:  # pytest groups tests by their fixtures' parameters.
-                session.config.hook.pytest_collection_modifyitems(session=session, config=session.config, items=session.items)
+                session.config.hook.pytest_collection_modifyitems(
+                    session=session, config=session.config, items=session.items
+                )
             session.testsfailed = 0  # Files that this job does not name may have failed to import.
         if job["memory"]:
             resource.setrlimit(resource.RLIMIT_AS, (job["memory"], job["memory"]))
@@ -112,7 +114,7 @@ class Run:
         self._link = link = Link(*descriptors)
         for arguments in early:
             link.note("K", *arguments)
-        self._debugger = tune.debugger(link, job["candidates"], job["step"])
+        self._debugger = tune.start(link, job["candidates"], job["step"])
         os.register_at_fork(after_in_child=self._debugger.detach)
         self._debugger.attach()
         yield
