@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/fluxtrace/fluxtrace/collector/trace"
 )
@@ -88,7 +89,7 @@ func (p *perfettoPrinter) event(event *trace.Event) {
 	}
 	if event.Kind == trace.Line {
 		on.open = append(on.open, slice{event.Frame, true})
-		p.start("B", event.Thread, strconv.Itoa(event.Line)+": "+statementAt(event.Func, event.Line))
+		p.start("B", event.Thread, strconv.Itoa(event.Line)+": "+strings.TrimSpace(event.Func.File.Line(event.Line)))
 		p.add("}}")
 	}
 	p.clock++

@@ -37,7 +37,7 @@ type Options struct {
 // ErrIncomplete is wrapped by Show's error when a trace that it printed has gaps.
 var ErrIncomplete = errors.New("the trace is incomplete")
 
-// printer is one format. It appends to its page, and may not change a record.
+// printer is one format. It appends to its page.
 type printer interface {
 	event(*trace.Event)
 	note(trace.Record) // any other record
@@ -72,30 +72,20 @@ func Show(w io.Writer, r *trace.Reader, o Options) error {
 	if err != nil {
 		return err
 	}
-	selected, watched := newSelector(o.Filter), watches{}
-	var gaps gapCount
-	var readErr error
-	for record, err := range r.Records() {
+	// SWE-Flux's log has only true locals.
+	err = selectRecords(r, o.Filter, o.Format != SWEFlux, func(record trace.Record) error {
 		if event, ok := record.(*trace.Event); ok {
-			if o.Format != SWEFlux {
-				watched.addToLocals(event)
-			}
-			if selected.event(event) {
-				format.event(event)
-			}
-		} else if readErr = err; err == nil {
-			if gaps.see(record); selected.note(record) {
-				format.note(record)
-			}
+			format.event(event)
+		} else {
+			format.note(record)
 		}
-		if len(out.out) >= batch {
-			if err := out.writeTo(w); err != nil {
-				return err
-			}
+		if len(out.out) < batch {
+			return nil
 		}
-	}
+		return out.writeTo(w)
+	})
 	format.finish()
-	return cmp.Or(out.writeTo(w), readErr, gaps.err(), selected.unmatched())
+	return cmp.Or(out.writeTo(w), err)
 }
 
 func newPrinter(out *page, header trace.Header, o Options) (printer, error) {

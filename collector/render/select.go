@@ -10,6 +10,10 @@ import (
 // filter, and with watched expressions among the locals. It returns visit's first error, or else
 // Show's errors once it has visited all that can be read.
 func Select(r *trace.Reader, filter Filter, visit func(trace.Record) error) error {
+	return selectRecords(r, filter, true, visit)
+}
+
+func selectRecords(r *trace.Reader, filter Filter, withWatches bool, visit func(trace.Record) error) error {
 	selected, watched := newSelector(filter), watches{}
 	var gaps gapCount
 	for record, err := range r.Records() {
@@ -18,7 +22,9 @@ func Select(r *trace.Reader, filter Filter, visit func(trace.Record) error) erro
 		}
 		var keep bool
 		if event, ok := record.(*trace.Event); ok {
-			watched.addToLocals(event)
+			if withWatches {
+				watched.addToLocals(event)
+			}
 			keep = selected.event(event)
 		} else {
 			gaps.see(record)

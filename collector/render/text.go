@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -39,13 +40,14 @@ var (
 // next event, so a line is held back until the next record.
 type textPrinter struct {
 	*page
-	options Options
-	running map[int]*textFrame
-	held    *textFrame // whose latest line is not yet printed
-	thread  int        // of the latest row
-	phase   string     // to announce ahead of the next row
-	started bool       // a test was printed
-	rows    int        // of events, since the test began
+	options    Options
+	parameters map[*trace.Func][]string
+	running    map[int]*textFrame
+	held       *textFrame // whose latest line is not yet printed
+	thread     int        // of the latest row
+	phase      string     // to announce ahead of the next row
+	started    bool       // a test was printed
+	rows       int        // of events, since the test began
 }
 
 // textFrame is a frame that is running.
@@ -58,7 +60,7 @@ type textFrame struct {
 }
 
 func newTextPrinter(out *page, options Options) *textPrinter {
-	return &textPrinter{page: out, options: options, running: map[int]*textFrame{}, thread: 1}
+	return &textPrinter{page: out, options: options, parameters: map[*trace.Func][]string{}, running: map[int]*textFrame{}, thread: 1}
 }
 
 func (t *textPrinter) event(event *trace.Event) {
@@ -183,76 +185,42 @@ func (t *textPrinter) printEntry(frame *textFrame) {
 	}
 	t.styled(bold, strings.TrimPrefix(frame.fn.Name, frame.fn.File.Module+"."))
 	if event.Kind == trace.Call {
-		t.add("(")
-		if t.locals(event.Locals, "="); !frame.fn.Capture.Locals && len(event.Locals) == 0 {
-			t.add("…")
-		}
-		t.add(")")
+		t.arguments(event)
 	}
 	t.add("  ")
 	t.styled(faint, frame.fn.File.Path+":"+strconv.Itoa(event.Line))
-	if event.Kind != trace.Call && hasChanges(event) {
+	if hasChanges(event) {
 		t.add("  ")
 		t.changes(event)
 	}
 	t.add("\n")
 }
 
-func (t *textPrinter) printRaise(frame *textFrame, event *trace.Event) {
-	frame.raised = event.Exception
-	t.startRow(frame, 0, frame.depth+1)
-	t.paint(red)
-	if event.Exception != nil && event.Exception.Origin {
-		t.add("! raised at line ")
-	} else {
-		t.add("! arrives at line ")
-	}
-	t.number(event.Line)
-	t.add(": ")
-	t.exception(event.Exception)
-	t.paint(plain)
-	t.add("\n")
-}
-
-func (t *textPrinter) exception(exception *trace.Exception) {
-	if exception == nil {
-		t.add("an exception")
-		return
-	}
-	t.printable(exception.Type)
-	if exception.Message != nil && exception.Message.Repr != "" {
-		t.add(": ")
-		t.value(exception.Message)
-	}
-}
-
-// isCaught reports whether a line shows that an exception, raised earlier in its frame, got no further:
-// the line is in an except block that handles it, or no longer runs on its behalf.
-func isCaught(raised *trace.Exception, line *trace.Event) bool {
-	stmts := line.Func.StmtsAt(line.Line)
-	if len(stmts) == 0 {
-		return false
-	}
-	stmt := stmts[0]
-	if stmt.Node.Is("With", "AsyncWith", "ExceptHandler") {
-		return false // these run before the exception counts as handled, or to find out whether it is
-	}
-	for ; stmt != nil; stmt = stmt.Parent {
-		if stmt.Node.Field == "finalbody" {
-			return false
+// arguments prints a call's arguments, and leaves the event only its other locals: those of an
+// enclosing function, and watched expressions.
+func (t *textPrinter) arguments(call *trace.Event) {
+	parameters, known := t.parameters[call.Func]
+	if !known {
+		for _, name := range call.Func.Params() {
+			parameters = append(parameters, call.Func.Mangle(name))
 		}
-		if stmt.Node.Is("ExceptHandler") && line.Exception != nil {
-			return line.Exception.ID == raised.ID
+		t.parameters[call.Func] = parameters
+	}
+	t.add("(")
+	shown := 0
+	for _, name := range parameters {
+		if at := slices.IndexFunc(call.Locals, func(local trace.Local) bool { return local.Name == name }); at >= 0 {
+			if shown++; shown > 1 {
+				t.add(", ")
+			}
+			t.locals(call.Locals[at:at+1], "=")
 		}
 	}
-	return line.Exception == nil || line.Exception.ID != raised.ID
-}
-
-func (t *textPrinter) printCaught(frame *textFrame) {
-	t.startRow(frame, 0, frame.depth+1)
-	t.styled(yellow, "! caught "+frame.raised.Type)
-	t.add("\n")
-	frame.raised = nil
+	if shown < len(parameters) {
+		t.add(", "[:min(2*shown, 2)], "…")
+	}
+	t.add(")")
+	call.Locals = slices.DeleteFunc(call.Locals, func(local trace.Local) bool { return slices.Contains(parameters, local.Name) })
 }
 
 func (t *textPrinter) printExit(frame *textFrame, event *trace.Event) {
@@ -299,63 +267,6 @@ func (t *textPrinter) startRow(frame *textFrame, line, depth int) {
 		t.add("(", strconv.Itoa(depth), ") ")
 	}
 	t.paint(plain)
-}
-
-func (t *textPrinter) note(record trace.Record) {
-	if _, ok := record.(*trace.Func); ok {
-		return
-	}
-	t.release()
-	switch record := record.(type) {
-	case *trace.Test:
-		if t.started {
-			t.add("\n")
-		}
-		t.started, t.phase, t.rows = true, "", 0
-		t.styled(bold, record.ID)
-		t.add("\n")
-	case *trace.Phase:
-		if t.phase = record.Name; record.Name == "call" && t.rows == 0 {
-			t.phase = ""
-		}
-	case *trace.Outcome:
-		t.phase = ""
-		t.printOutcome(record)
-	case *trace.Gap:
-		t.remark(red, "gap: "+describeGap(record))
-	case *trace.Child:
-		t.remark(yellow, describeChild(record))
-	case *trace.End:
-		if len(record.Changed) > 0 {
-			t.remark(yellow, "the run changed "+strings.Join(record.Changed, ", "))
-		}
-	}
-}
-
-func (t *textPrinter) printOutcome(outcome *trace.Outcome) {
-	color, text := yellow, outcome.Result
-	switch outcome.Result {
-	case "passed":
-		color = green
-	case "failed", "error":
-		color = red
-	}
-	if outcome.Error != "" {
-		text += ": " + outcome.Error
-	}
-	t.remark(color, text)
-}
-
-// remark prints text that is no part of the program. Its later lines are indented further, so that
-// none can pass for a remark of its own.
-func (t *textPrinter) remark(color style, text string) {
-	indent := "  "
-	for line := range strings.Lines(text) {
-		t.add(indent)
-		t.styled(color, strings.TrimRight(line, "\r\n"))
-		t.add("\n")
-		indent = "    "
-	}
 }
 
 func (t *textPrinter) finish() { t.release() }

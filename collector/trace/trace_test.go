@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -116,19 +118,29 @@ func TestStoredVersion1Opens(t *testing.T) {
 	reader, err := trace.Open(storedTrace)
 	require.NoError(t, err)
 	assert.Equal(t, sampleHeader, reader.Header())
-	for _, want := range sample()[:2] {
-		got, err := reader.Next()
+	got := sample()
+	for i := range got {
+		got[i], err = reader.Next()
 		require.NoError(t, err)
-		assert.Equal(t, want.(*trace.Func).Name, got.(*trace.Func).Name)
 	}
-	for _, want := range sample()[2:] {
-		got, err := reader.Next()
-		require.NoError(t, err)
-		assert.Equal(t, want, got)
-	}
+	assert.Equal(t, sample(), got)
 	_, err = reader.Next()
 	assert.Equal(t, io.EOF, err)
 	assert.NoError(t, reader.Close())
+}
+
+// The file is a real run, with syntax facts, and must never be written again either.
+func TestRecordedVersion1Opens(t *testing.T) {
+	data, err := os.ReadFile("testdata/version1-recorded.flux")
+	require.NoError(t, err)
+	records, err := decode(data)
+	require.NoError(t, err)
+	again, err := decode(encode(t, records))
+	require.NoError(t, err)
+	total := again[slices.IndexFunc(again, func(record trace.Record) bool { _, ok := record.(*trace.Func); return ok })].(*trace.Func)
+	require.Len(t, total.Loops(), 1)
+	assert.Equal(t, "    for n in ns:", total.File.Line(total.Loops()[0].Line))
+	assert.Equal(t, "app.price", total.File.Funcs[0].Name, "it ran second, but stands first")
 }
 
 func TestRandomEventsSurvive(t *testing.T) {

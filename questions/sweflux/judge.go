@@ -1,7 +1,6 @@
 package sweflux
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -29,10 +28,10 @@ func (r *Reproducer) judge(ctx context.Context, inst *instance, result *Result) 
 	if rules, _ := logSettings(inst.runs[0]).Rules(r.version); !rules.Qualified {
 		first, second = second, first
 	}
+	blank := r.attempt(ctx, inst, noEvents)
 	best := r.attempt(ctx, inst, first)
 	if !best.same() {
-		// The naming that logs more is the one that TRACE_FUNC was written for.
-		if other := r.attempt(ctx, inst, second); other.same() || other.err == nil && best.err != nil || other.records > best.records {
+		if other := r.attempt(ctx, inst, second); other.merit(blank) > best.merit(blank) {
 			best = other
 		}
 	}
@@ -47,7 +46,7 @@ func (r *Reproducer) judge(ctx context.Context, inst *instance, result *Result) 
 	result.Status, result.Detail, result.Published, result.Ours = Different, best.difference, best.published, best.ours
 	if best.same() {
 		result.Status = Same
-		if r.attempt(ctx, inst, noEvents).same() {
+		if blank.same() {
 			result.Notes = append(result.Notes, "the parser gives this answer for an empty log too")
 		}
 	}
@@ -57,13 +56,34 @@ func (r *Reproducer) judge(ctx context.Context, inst *instance, result *Result) 
 // attempt is one run of the parser.
 type attempt struct {
 	naming          naming
-	records         lineCount // of its log
 	published, ours any
 	difference      string
 	err             error
 }
 
 func (a attempt) same() bool { return a.err == nil && a.difference == "" }
+
+// The merits of an attempt, from the least.
+const (
+	failed = iota
+	sawNothing
+	disagreed
+	reproduced
+)
+
+// merit ranks an attempt, given the one with an empty log. A parser that answers as it does for
+// that log has not found its function, and its difference says little.
+func (a attempt) merit(blank attempt) int {
+	switch {
+	case a.err != nil:
+		return failed
+	case a.same():
+		return reproduced
+	case blank.err == nil && firstDifference("", blank.ours, a.ours) == "":
+		return sawNothing
+	}
+	return disagreed
+}
 
 func (r *Reproducer) attempt(ctx context.Context, inst *instance, how naming) attempt {
 	a := attempt{naming: how}
@@ -72,7 +92,7 @@ func (r *Reproducer) attempt(ctx context.Context, inst *instance, how naming) at
 	}
 	for index, run := range inst.runs {
 		a.err = cmp.Or(a.err, r.appendTo(inst.logOf(run), func(log *os.File) error {
-			return r.writeLog(io.MultiWriter(log, &a.records), inst, index, how)
+			return r.writeLog(log, inst, index, how)
 		}))
 	}
 	var written any
@@ -119,12 +139,4 @@ func (r *Reproducer) keep(inst *instance, how naming, path string) error {
 		}
 	}
 	return file.Commit()
-}
-
-// lineCount counts the lines that are written to it.
-type lineCount int
-
-func (c *lineCount) Write(data []byte) (int, error) {
-	*c += lineCount(bytes.Count(data, []byte("\n")))
-	return len(data), nil
 }
