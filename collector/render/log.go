@@ -161,6 +161,9 @@ func (l *logPrinter) look(frame *logFrame, kind trace.Kind) (cutShort bool) {
 	locals := frame.locals
 	if cutShort = l.rules.MaxLocals > 0 && len(locals) >= l.rules.MaxLocals; cutShort {
 		locals = locals[:l.rules.MaxLocals]
+		for i := len(locals); i < len(frame.locals); i++ {
+			frame.locals[i].wasSeen = false
+		}
 	}
 	l.shown = l.shown[:0]
 	for i := range locals {

@@ -55,6 +55,9 @@ func TestLogLimits(t *testing.T) {
 	}})
 	assert.Equal(t, "[TRACE][START] pid=0 TRACE_OUT=None TRACE_FILE='' TRACE_FUNCS=['total'] TRACE_EVENTS=['return']\n"+
 		"/testbed/app.py:20 app.total event=return retval=5 locals={'n': '-1', 'ns': '[3,...', '...': '<truncated locals: first 2>'}\n", text)
+
+	// `error` pushes `ns` past the limit, so the tracer takes it for new once `error` is deleted.
+	assert.Contains(t, logOf(t, "test_total", render.LogSettings{"TRACE_MAXLOCALS": "2"}), "13 app.total event=line locals={'ns': '[3, -1]'}")
 }
 
 func TestLogLocalsAreAsPythonWritesADict(t *testing.T) {
