@@ -1,0 +1,193 @@
+// Package inputs finds the inputs of a replica's tests that are safe to change, and proposes edits
+// that keep their type and form.
+package inputs
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fluxtrace/fluxtrace/collector/source"
+	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
+)
+
+// Guide is what a trace of the original tests says about their inputs.
+type Guide interface {
+	replica.Usage
+	// Heat is, from 0 to 1, how much of what the question asks about ran from a node's lines.
+	Heat(*replica.Module, *source.Node) float64
+	// Early reports whether a node ran before the last of that did.
+	Early(*replica.Module, *source.Node) bool
+	// Received reports whether a text stands in the arguments of the functions asked about.
+	Received(text string) bool
+}
+
+// Hints are what the functions asked about say about their inputs.
+type Hints struct {
+	Numbers []float64           // that their branches compared
+	Strings []string            // likewise, as between the quotes of a repr
+	Params  map[string][]string // the positional parameters of functions, by their last name
+}
+
+// Site is an expression that can be edited.
+type Site struct {
+	Module *replica.Module
+	Node   *source.Node
+	Weight float64 // how likely an edit is to matter
+	// Flag says that the site has only one other value.
+	Flag bool
+
+	edits []edit
+}
+
+// edit returns other text for a site, or "" if it has none to offer.
+type edit func(*editor, *Site) string
+
+// Inputs are the sites of a replica.
+type Inputs struct {
+	Sites   []*Site
+	Guarded int // literals that were left alone as paths, commands or addresses
+
+	hints  Hints
+	guard  *guard
+	donors *donors
+}
+
+// Find returns the sites in the code that ran, or whose values that code names.
+func Find(r *replica.Replica, guide Guide, hints Hints) *Inputs {
+	in := &Inputs{hints: hints, guard: newGuard(r, hints.Params)}
+	in.donors = newDonors(r, in.guard)
+	flow := traceNames(r, guide)
+	for _, m := range r.Modules {
+		m.Walk(m.Tree, func(n *source.Node) bool {
+			switch {
+			case isFixed(n), replica.IsDef(n) && !guide.Ran(m, n):
+				return false
+			case n.Is("Constant", "UnaryOp", "List", "Tuple", "Set", "Dict", "Name", "Attribute", "Call", "BinOp"):
+				in.add(m, n, guide, flow.weight(m, n))
+			}
+			return !isNumber(n)
+		})
+		for _, table := range m.Tables {
+			for _, row := range table.Rows {
+				for i, cell := range table.Cells(row) {
+					in.addCell(m, cell, table.Names[i], guide, flow)
+				}
+			}
+		}
+	}
+	return in
+}
+
+// addCell adds the sites of a parameter's value, in place of any that its constant gave.
+func (in *Inputs) addCell(m *replica.Module, cell *source.Node, name string, guide Guide, flow *flow) {
+	in.Sites = slices.DeleteFunc(in.Sites, func(s *Site) bool {
+		return s.Module == m && (cell.Contains(s.Node.Span) || s.Node.Contains(cell.Span))
+	})
+	m.Walk(cell, func(n *source.Node) bool {
+		if !isFixed(n) && n.Line > 0 {
+			in.add(m, n, guide, max(flow.names[name], distant)*discount(name))
+		}
+		return !isFixed(n) && !isNumber(n)
+	})
+}
+
+// isFixed reports whether a node, with all that is in it, is no input.
+func isFixed(n *source.Node) bool {
+	return n.Is("JoinedStr", "TemplateStr", "Import", "ImportFrom", "Raise", "match_case") ||
+		slices.Contains([]string{"decorator_list", "annotation", "returns", "bases", "targets", "target", "type"}, n.Field) ||
+		n.Is("Expr") && n.Child("value").Is("Constant") ||
+		n.Is("Call") && machinery.MatchString(replica.Callee(n)) ||
+		n.Is("If") && replica.Owner(n) == nil
+}
+
+var (
+	// machinery names the calls that run a test, and take no input of it.
+	machinery = regexp.MustCompile(`^(raises|warns|suppress|skip\w*|xfail|fail|importorskip|filterwarnings|simplefilter|catch_warnings|` +
+		`subTest|[gs]etattr|hasattr|isinstance|issubclass|super|print|sleep|getfixturevalue|addoption|getoption|addinivalue_line|symbols|assertRaises\w*|assertWarns\w*)$`)
+	seeding = regexp.MustCompile(`(?i)seed|^(Random|RandomState|default_rng)$`)
+)
+
+func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight float64) {
+	if weight == 0 || !m.Intact(n) {
+		return
+	}
+	site := &Site{Module: m, Node: n, Weight: weight}
+	argument := n.Field == "args" && n.Parent.Is("Call") || n.Parent.Is("keyword") && n.Parent.Attr("arg") != ""
+	switch kind := n.Attr("kind"); {
+	case argument && (seeding.MatchString(replica.Callee(n.Parent)) || seeding.MatchString(n.Parent.Attr("arg"))):
+		site.edits, site.Weight = []edit{(*editor).seed}, 2*max(weight, near)
+	case isNumber(n):
+		site.edits = []edit{(*editor).number}
+	case kind == "bool":
+		site.edits, site.Flag, site.Weight = []edit{(*editor).flag}, true, weight/2
+	case kind == "str" || kind == "bytes":
+		site.edits, site.Weight = slices.Repeat([]edit{(*editor).text}, 3), weight*1.5
+	case n.Is("List", "Tuple", "Set", "Dict") && n.Attr("ctx") != "Store" && len(n.Children) > 0 && n.Field != "slice":
+		site.edits, site.Weight = slices.Repeat([]edit{(*editor).collection}, 3), weight*1.5
+	case n.Is("Name", "BinOp") && (argument || n.Parent.Is("BinOp")) && !isObject(n):
+		site.edits, site.Weight = []edit{(*editor).formula}, weight/6
+	}
+	if len(in.donors.of(m, n)) > 0 {
+		if site.Flag = false; site.edits == nil {
+			site.Weight /= 2
+		}
+		site.edits = append(site.edits, (*editor).borrow)
+	}
+	switch {
+	case site.edits == nil:
+		return
+	case in.guard.covers(m, n):
+		if n.Is("Constant") {
+			in.Guarded++
+		}
+		return
+	case n.Field == "keys" || n.Field == "slice" || n.Field == "comparators" || n.Parent.Is("Attribute"):
+		site.Weight /= 6
+	case n.Is("Constant") && len(n.Attr("value")) > 1 && guide.Received(strings.Trim(n.Attr("value"), `'"`)):
+		site.Weight *= 3
+	}
+	in.Sites = append(in.Sites, site)
+}
+
+// isObject reports whether a name is, by its spelling, no operand of arithmetic.
+func isObject(n *source.Node) bool {
+	name := n.Attr("id")
+	return name == "self" || name == "cls" || name == "request" || len(name) > 2 && name[0] >= 'A' && name[0] <= 'Z' && strings.ToUpper(name) != name
+}
+
+// editor makes one edit.
+type editor struct {
+	*Inputs
+	rng  *rand.Rand
+	grow bool
+}
+
+// Edit proposes a change to a site. With grow it leans to inputs that make more work.
+func (in *Inputs) Edit(rng *rand.Rand, site *Site, grow bool) (replica.Patch, bool) {
+	e := &editor{in, rng, grow}
+	for range 4 {
+		if text := pick(rng, site.edits)(e, site); text != "" && text != site.Module.Source(site.Node) {
+			return site.Module.Replace(site.Node, text), true
+		}
+	}
+	return replica.Patch{}, false
+}
+
+func pick[T any](rng *rand.Rand, items []T) T { return items[rng.IntN(len(items))] }
+
+// Pick draws a site by weight, or returns nil if none has any.
+func Pick(rng *rand.Rand, sites []*Site) *Site {
+	total := 0.0
+	for _, site := range sites {
+		total += site.Weight
+	}
+	at := rng.Float64() * total
+	for _, site := range sites {
+		if at -= site.Weight; at < 0 {
+			return site
+		}
+	}
+	return nil
+}

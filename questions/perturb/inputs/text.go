@@ -1,0 +1,212 @@
+package inputs
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+var (
+	// piece matches one of the adjacent literals that make up a string, or a comment between them.
+	piece = regexp.MustCompile(`(?s)#[^\n]*|"""((?:\\.|[^\\])*?)"""|'''((?:\\.|[^\\])*?)'''|"((?:\\.|[^\\"])*)"|'((?:\\.|[^\\'])*)'`)
+	// token matches an escape, a placeholder, a word, a number, a run of spaces or any other character.
+	token = regexp.MustCompile(`(?s)\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^}]*\}|[0-7]{1,3}|.)|%[a-zA-Z]\b|\pL+|[0-9]+| +|.`)
+	// harmless matches text that can go between any kind of quotes.
+	harmless = regexp.MustCompile(`^[ !#-&(-\[\]-~]{1,40}$`)
+)
+
+// text edits a string where it is written, so that it keeps its quotes, its escapes and its layout.
+func (e *editor) text(site *Site) string {
+	literal := site.Module.Source(site.Node)
+	var bodies [][2]int
+	for _, found := range piece.FindAllStringSubmatchIndex(literal, -1) {
+		for at := 2; at < len(found); at += 2 {
+			if found[at] >= 0 {
+				bodies = append(bodies, [2]int{found[at], found[at+1]})
+			}
+		}
+	}
+	body := pick(e.rng, bodies)
+	tokens := token.FindAllString(literal[body[0]:body[1]], -1)
+	longer := []func([]string) []string{e.repeatPart, e.repeatPart, e.repeatPart, e.repeatWhole, e.addHint, e.changeNumber}
+	others := []func([]string) []string{e.changeNumber, e.changeNumber, e.changeWord, e.changeWord, e.swapParts, e.dropPart, e.useHint}
+	changes := slices.Concat(longer, others)
+	if e.grow {
+		changes = slices.Concat(longer, longer, others)
+	}
+	for range 8 {
+		text := strings.Join(pick(e.rng, changes)(slices.Clone(tokens)), "")
+		// A quote that comes to stand at an end, or beside its like, could close the literal.
+		closes := strings.HasSuffix(text, literal[body[1]:body[1]+1]) && !strings.HasSuffix(text, `\`+literal[body[1]:body[1]+1]) ||
+			strings.Contains(text, strings.Repeat(literal[body[1]:body[1]+1], 3))
+		if text != "" && text != literal[body[0]:body[1]] && !closes && !e.guard.looksOutward(text) {
+			return literal[:body[0]] + text + literal[body[1]:]
+		}
+	}
+	return ""
+}
+
+func isDigits(token string) bool { return token[0] >= '0' && token[0] <= '9' }
+func isWord(token string) bool   { return unicode.IsLetter([]rune(token)[0]) }
+
+// choose returns the position of one of the tokens that match, or -1.
+func (e *editor) choose(tokens []string, match func(string) bool) int {
+	var found []int
+	for i, token := range tokens {
+		if match(token) {
+			found = append(found, i)
+		}
+	}
+	if found == nil {
+		return -1
+	}
+	return pick(e.rng, found)
+}
+
+// changeNumber keeps the width of a number that has leading zeros or is long.
+func (e *editor) changeNumber(tokens []string) []string {
+	at := e.choose(tokens, isDigits)
+	if at < 0 {
+		return nil
+	}
+	digits := []byte(tokens[at])
+	if old, _ := strconv.Atoi(tokens[at]); len(digits) < 4 && (digits[0] != '0' || old == 0 && len(digits) == 1) {
+		tokens[at] = strconv.Itoa(max(0, int(e.nextTo(float64(old), 1))))
+		return tokens
+	}
+	digits[len(digits)-1-e.rng.IntN(len(digits)-1)] = byte('0' + e.rng.IntN(10))
+	tokens[at] = string(digits)
+	return tokens
+}
+
+// changeWord changes one letter, the length or the case of a word, or takes another word of the text.
+func (e *editor) changeWord(tokens []string) []string {
+	at := e.choose(tokens, isWord)
+	if at < 0 {
+		return nil
+	}
+	word := []rune(tokens[at])
+	i, letter := e.rng.IntN(len(word)), rune('a'+e.rng.IntN(26))
+	if strings.Trim(strings.ToLower(tokens[at]), "abcdef") == "" {
+		letter = rune('a' + e.rng.IntN(6)) // It may be hexadecimal.
+	}
+	if unicode.IsUpper(word[i]) {
+		letter = unicode.ToUpper(letter)
+	}
+	switch e.rng.IntN(6) {
+	case 0, 1:
+		word[i] = letter
+	case 2, 3:
+		word = slices.Insert(word, i+1, letter, word[i])
+	case 4:
+		word = []rune(tokens[e.choose(tokens, isWord)])
+	default:
+		word = []rune(pick(e.rng, []func(string) string{strings.ToUpper, strings.ToLower})(tokens[at]))
+	}
+	tokens[at] = string(word)
+	return tokens
+}
+
+// parts cuts the text at one of the separators in it.
+func (e *editor) parts(tokens []string) (parts [][]string, separator string) {
+	at := e.choose(tokens, func(token string) bool { return token == "\n" || token == `\n` })
+	if at < 0 || e.rng.IntN(3) == 0 {
+		at = e.choose(tokens, func(token string) bool { return strings.Contains(" ,;:|&+-*/._", token) })
+	}
+	if at < 0 {
+		return nil, ""
+	}
+	for separator = tokens[at]; ; tokens = tokens[at+1:] {
+		if at = slices.Index(tokens, separator); at < 0 {
+			return append(parts, tokens), separator
+		}
+		parts = append(parts, tokens[:at])
+	}
+}
+
+func joined(parts [][]string, separator string) (tokens []string) {
+	for i, part := range parts {
+		if i > 0 {
+			tokens = append(tokens, separator)
+		}
+		tokens = append(tokens, part...)
+	}
+	return tokens
+}
+
+// repeatPart adds a line, an item or a word like one that is there.
+func (e *editor) repeatPart(tokens []string) []string {
+	parts, separator := e.parts(tokens)
+	if parts == nil {
+		return e.changeWord(tokens)
+	}
+	// The first and the last part often hold what opens and closes the whole.
+	at := e.rng.IntN(len(parts))
+	if len(parts) > 2 && e.rng.IntN(3) > 0 {
+		at = 1 + e.rng.IntN(len(parts)-2)
+	}
+	if strings.TrimSpace(strings.Join(parts[at], "")) == "" {
+		return nil
+	}
+	return joined(slices.Insert(parts, at+e.rng.IntN(2), e.similar(parts[at])), separator)
+}
+
+func (e *editor) similar(tokens []string) []string {
+	if changed := pick(e.rng, []func([]string) []string{e.changeNumber, e.changeNumber, e.changeWord})(slices.Clone(tokens)); changed != nil {
+		return changed
+	}
+	return tokens
+}
+
+func (e *editor) repeatWhole(tokens []string) []string {
+	_, separator := e.parts(tokens)
+	return slices.Concat(e.similar(tokens), []string{pick(e.rng, []string{separator, ""})}, tokens)
+}
+
+func (e *editor) swapParts(tokens []string) []string {
+	parts, separator := e.parts(tokens)
+	if parts != nil {
+		a, b := e.rng.IntN(len(parts)), e.rng.IntN(len(parts))
+		parts[a], parts[b] = parts[b], parts[a]
+	}
+	return joined(parts, separator)
+}
+
+func (e *editor) dropPart(tokens []string) []string {
+	parts, separator := e.parts(tokens)
+	if parts == nil {
+		return nil
+	}
+	at := e.rng.IntN(len(parts))
+	return joined(slices.Delete(parts, at, at+1), separator)
+}
+
+// hint returns a string that a traced branch compared with, or "".
+func (e *editor) hint() string {
+	if len(e.hints.Strings) > 0 {
+		if hint := pick(e.rng, e.hints.Strings); harmless.MatchString(hint) {
+			return hint
+		}
+	}
+	return ""
+}
+
+func (e *editor) addHint(tokens []string) []string {
+	return slices.Insert(tokens, e.rng.IntN(len(tokens)+1), e.hint())
+}
+
+// useHint puts such a string in the place of another that the text has, or of a word, or of a short text.
+func (e *editor) useHint(tokens []string) []string {
+	hint := e.hint()
+	at := e.choose(tokens, func(token string) bool { return token != hint && slices.Contains(e.hints.Strings, token) })
+	if at < 0 {
+		at = e.choose(tokens, isWord)
+	}
+	if hint == "" || at < 0 || len(tokens) <= 3 && e.rng.IntN(2) == 0 {
+		return []string{hint}
+	}
+	tokens[at] = hint
+	return tokens
+}
