@@ -200,23 +200,13 @@ func (r *Replica) Diff(edits []Patch) string {
 var coding = regexp.MustCompile(`\A((?:[ \t]*#.*\n|\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+`)
 
 // Write writes the replica, with edits, as the package dir.
-//
-// shared is nil for a replica that runs alone. Those that are to share a pytest process share one
-// map, through which only the first declares a conftest file's command-line options.
-func (r *Replica) Write(dir string, edits []Patch, shared map[string]bool) error {
+func (r *Replica) Write(dir string, edits []Patch) error {
 	files := map[string]string{ConfigFile: r.config, "__init__.py": r.preamble()}
 	for _, m := range r.Modules {
 		for _, folder := range ancestors(m.Name) {
 			files[path.Join(folder, "__init__.py")] += ""
 		}
-		text := coding.ReplaceAllString(m.apply(m.moves, m.relaxes, edits), "${1}utf-8")
-		if shared != nil && strings.Contains(text, "pytest_addoption") {
-			if shared[m.Name] {
-				text += "\nglobals().pop('pytest_addoption', None)\n"
-			}
-			shared[m.Name] = true
-		}
-		files[m.Name] = text
+		files[m.Name] = coding.ReplaceAllString(m.apply(m.moves, m.relaxes, edits), "${1}utf-8")
 	}
 	for _, name := range r.data {
 		if _, ok := files[name]; !ok {
@@ -249,13 +239,4 @@ func (r *Replica) preamble() string {
 		text += "sys.path.insert(0, os.path.abspath(" + strconv.Quote(folder) + "))\n"
 	}
 	return text
-}
-
-// IDs returns the ids of the tests in a replica that was written to dir.
-func (r *Replica) IDs(dir string) []string {
-	ids := make([]string, len(r.Tests))
-	for i, test := range r.Tests {
-		ids[i] = dir + "/" + test
-	}
-	return ids
 }

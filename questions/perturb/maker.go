@@ -1,0 +1,168 @@
+package perturb
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/fluxtrace/fluxtrace/questions"
+	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
+	"github.com/fluxtrace/fluxtrace/questions/suite"
+	"github.com/fluxtrace/fluxtrace/questions/vet"
+)
+
+// pendingDir holds, in an unfinished folder, the replicas that wait for their confirmation.
+const pendingDir = ".pending"
+
+var (
+	// packageName matches a module's name up to its last part, if the module is a replica's or a test's.
+	packageName = regexp.MustCompile(`\b(v[0-9a-f]{12}|` + unedited + `)\.(\w+\.)*|\b(\w+\.)*(tests?|test_\w+|conftest)\.(\w+\.)*`)
+	// machinePath matches what no report may hold.
+	machinePath = regexp.MustCompile(`(^|[\s'"(\[=])/[^\s'":]*/| at 0x[0-9a-f]+`)
+)
+
+// maker makes the variants of one repository's questions.
+type maker struct {
+	Options
+	from    *suite.Suite
+	out     *suite.Output
+	vetter  *vet.Vetter
+	library *replica.Library
+	files   []string // of the tests of all its questions that are no variants
+}
+
+// draft is a variant before its confirmation.
+type draft struct {
+	Package   string
+	Tests     []string // relative to the package
+	Edit      string
+	Candidate *vet.Candidate
+}
+
+// outcome is how far a question has come. The journal keeps it.
+type outcome struct {
+	Drafts   []draft // the best first
+	Variants []questions.Record
+	Used     []string           // the repository's files that the variants run
+	Refusal  *questions.Refusal // why there is no further variant
+}
+
+// find searches for a question's variants, and writes the best under pendingDir.
+func (m *maker) find(ctx context.Context, original questions.Record) (outcome, error) {
+	drafts, err := m.drafts(ctx, original)
+	if refusal := vet.AsRefusal(err); refusal != nil {
+		return outcome{Refusal: refusal}, nil
+	}
+	return outcome{Drafts: drafts}, err
+}
+
+func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts []draft, err error) {
+	project := m.vetter.Project
+	home, tests, v := project.Root, original.Tests, m.vetter.Collecting(m.files)
+	if original.VariantOf != "" {
+		home, tests = splitPackage(original.Tests)
+		home, v = filepath.Join(m.from.Dir, home), m.vetter
+	}
+	s := &search{maker: m, original: original}
+	if s.replica, err = m.library.Gather(ctx, home, tests); err != nil {
+		return nil, errors.Join(ctx.Err(), questions.Refuse(CannotCopy, "%v", err))
+	}
+	plan, err := questions.NewPlan(ctx, original.Spec, project.Source)
+	if err != nil {
+		return nil, err
+	}
+	seen, err := v.Survey(ctx, m.from.Tests(original), vet.MaxEvents)
+	if err == nil {
+		err = seen.Run.Fault()
+	}
+	if refusal := vet.AsRefusal(err); refusal != nil {
+		return nil, questions.Refuse(OriginalFails, "the original has no answer here (%s): %s", refusal.Reason, refusal.Detail)
+	} else if err != nil {
+		return nil, err
+	}
+	s.guide = newGuide(seen.Run, plan)
+	if err := s.guide.learnValues(ctx, v, m.from.Tests(original), project.Source); err != nil {
+		return nil, err
+	}
+	finds, err := s.run(ctx)
+	for _, find := range finds {
+		drafts = append(drafts, draft{find.name, tests, s.replica.Diff(find.edits), find.Candidate})
+		err = errors.Join(err, s.replica.Write(m.pending(find.name), find.edits))
+	}
+	return drafts, err
+}
+
+// splitPackage takes a variant's tests apart into the folder of their replica and their ids in it.
+func splitPackage(tests []string) (folder string, ids []string) {
+	for _, test := range tests {
+		name, id, _ := strings.Cut(strings.TrimPrefix(test, suite.VariantsDir+"/"), "/")
+		folder, ids = path.Join(suite.VariantsDir, name), append(ids, id)
+	}
+	return folder, ids
+}
+
+func (m *maker) pending(name string) string { return filepath.Join(m.out.Dir, pendingDir, name) }
+
+// confirm takes as many of the outcomes' drafts as they still want. The drafts share the processes
+// in which their answers are repeated.
+func (m *maker) confirm(ctx context.Context, originals []questions.Record, outcomes []*outcome, done func(int) error) error {
+	stage, err := newStage(m.MaxMemory)
+	if err != nil {
+		return err
+	}
+	defer stage.remove()
+	wanted := func(o *outcome) []draft { return o.Drafts[:min(len(o.Drafts), m.Variants-len(o.Variants))] }
+	for _, o := range outcomes {
+		for _, d := range wanted(o) {
+			if err := stage.addFinished(m.pending(d.Package), d.Tests); err != nil {
+				return err
+			}
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(m.Jobs)
+	for i, o := range outcomes {
+		if len(wanted(o)) == 0 {
+			continue
+		}
+		group.Go(func() error {
+			for _, d := range wanted(o) {
+				o.Drafts, d.Candidate.Tests = o.Drafts[1:], stage.ids(d.Package, d.Tests)
+				err := m.vetter.Collecting(stage.files).Confirm(ctx, d.Candidate, nil)
+				// Which drafts share a stage depends on the shard, so the others must not be what fails this one.
+				if own := filesOf(d.Candidate.Tests); vet.AsRefusal(err) != nil && len(own) < len(stage.files) {
+					err = m.vetter.Collecting(own).Confirm(ctx, d.Candidate, nil)
+				}
+				if o.Refusal = vet.AsRefusal(err); err == nil {
+					err = m.accept(originals[i], d, o)
+				}
+				if err != nil && o.Refusal == nil {
+					return err
+				}
+			}
+			return done(i)
+		})
+	}
+	return group.Wait()
+}
+
+func (m *maker) accept(original questions.Record, d draft, o *outcome) error {
+	folder := path.Join(suite.VariantsDir, d.Package)
+	record := d.Candidate.Record
+	record.Spec, record.Tests = original.Spec, prefixed(folder, d.Tests)
+	record.ID = questions.ID(original.Repo, record.Spec, record.Tests)
+	record.Repo, record.Commit, record.VariantOf, record.Edit = original.Repo, original.Commit, original.ID, d.Edit
+	o.Variants = append(o.Variants, record)
+	o.Used = append(o.Used, slices.DeleteFunc(slices.Clone(d.Candidate.Files), func(file string) bool {
+		return m.from.Repo(original.Repo).Files[file] == ""
+	})...)
+	to := filepath.Join(m.out.Dir, folder)
+	return errors.Join(os.RemoveAll(to), os.CopyFS(to, os.DirFS(m.pending(d.Package))))
+}
