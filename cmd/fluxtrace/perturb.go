@@ -71,10 +71,10 @@ variant. If the run is cut short, the same command resumes it.`,
 	flags.StringVarP(&output, "output", "o", "", "the `DIR` to make")
 	flags.IntVar(&options.Variants, "variants", 1, "make up to `K` variants of each question, each with another answer")
 	flags.Int64Var(&options.Seed, "seed", 0, "the same seed gives the same variants")
-	flags.IntVarP(&options.Jobs, "jobs", "j", 0, "questions to work on at once (default: the number of cores)")
 	flags.DurationVar(&options.Timeout, "timeout", perturb.DefaultTimeout, "end a test that hangs for this long")
 	flags.Int64Var(&gibibytes, "max-memory", perturb.DefaultMaxMemory>>30, "the address space of each try, in `GiB`")
 	flags.BoolVar(&asJSON, "json", false, "print the summary as JSON, with the yield by repository and category")
+	addJobsFlag(cmd, &options.Jobs)
 	addShardFlag(cmd, &options.Shard)
 	places.addRun(cmd)
 	return cmd

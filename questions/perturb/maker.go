@@ -87,7 +87,7 @@ func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts [
 	} else if err != nil {
 		return nil, err
 	}
-	s.guide = newGuide(seen.Run, plan)
+	s.guide, s.copies = newGuide(seen.Run, plan), m.vetter.Copies(seen)
 	if err := s.guide.learnValues(ctx, v, m.from.Tests(original), project.Source); err != nil {
 		return nil, err
 	}

@@ -41,6 +41,7 @@ type search struct {
 	original questions.Record
 	replica  *replica.Replica
 	guide    *guide
+	copies   *vet.Vetter
 	inputs   *inputs.Inputs
 	rng      *rand.Rand
 
@@ -121,7 +122,7 @@ func (s *search) round(ctx context.Context, number int) error {
 			return err
 		}
 	}
-	v := s.vetter.Collecting(stage.files)
+	v := s.copies.Collecting(stage.files)
 	if err := s.runUnedited(ctx, v, stage); err != nil {
 		return err
 	}
@@ -190,7 +191,6 @@ func (s *search) learn(t *try, refusal *questions.Refusal) {
 			} else if byScore(t, s.finds[at]) < 0 {
 				s.finds[at] = t
 			}
-			debug(s, t, "FIND")
 			return
 		}
 		refusal = &questions.Refusal{Reason: SameAnswer}
@@ -199,7 +199,6 @@ func (s *search) learn(t *try, refusal *questions.Refusal) {
 	if cause, _, _ := strings.Cut(refusal.Detail, ":"); reason == vet.Fails && (cause == string(Fenced) || cause == string(Overtime)) {
 		reason = questions.Reason(cause)
 	}
-	debug(s, t, string(reason)+" "+refusal.Detail)
 	s.failures[reason]++
 	s.examples[reason] = cmp.Or(s.examples[reason], refusal.Detail)
 	for _, site := range t.sites {

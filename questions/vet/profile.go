@@ -163,7 +163,7 @@ func (v *Vetter) profiles(run *Run) []*Profile {
 	for _, record := range run.Records {
 		switch record := record.(type) {
 		case *trace.Test:
-			p = &Profile{Test: record.ID, Funcs: map[string]*Activity{}, files: map[string]bool{}, evidence: map[luck]string{}}
+			p = &Profile{Test: record.ID, luck: v.seeded, Funcs: map[string]*Activity{}, files: map[string]bool{}, evidence: map[luck]string{}}
 			profiles = append(profiles, p)
 			if record.Hypothesis {
 				fail(refusal(Hypothesis, "Hypothesis chooses its inputs"))

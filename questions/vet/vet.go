@@ -59,6 +59,7 @@ type Vetter struct {
 	MaxMemory int64         // bytes of address space; default: no limit
 
 	collect []string
+	seeded  luck // see Copies
 	*shared
 }
 
@@ -81,6 +82,16 @@ func (v *Vetter) Collecting(files []string) *Vetter {
 	wider := *v
 	wider.collect = files
 	return &wider
+}
+
+// Copies returns a Vetter for copies of the observed tests. Their conftest files lie outside the
+// repository and are not traced, so they are taken to seed what the originals' did.
+func (v *Vetter) Copies(of *Observation) *Vetter {
+	copies := *v
+	for _, profile := range of.Profiles {
+		copies.seeded |= profile.luck & seeds
+	}
+	return &copies
 }
 
 // Candidate is a question that is worth asking. Its answer is a draft until Confirm has passed it.
