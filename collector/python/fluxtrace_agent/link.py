@@ -14,7 +14,7 @@ from os import _exit
 from typing import Any
 
 # Tests mock built-ins too. A function looks them up where its module pointed when it was defined.
-__builtins__: Any = dict(vars(builtins))
+globals()["__builtins__"] = dict(vars(builtins))
 
 
 def escape(text: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from . import guard
 from .values import describe
 
-__builtins__: Any = dict(vars(builtins))  # see link.py
+globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
 
 class Probe:

@@ -14,7 +14,7 @@ from .link import Link
 from .probes import Probe
 from .values import Seen, describe, type_name
 
-__builtins__: Any = dict(vars(builtins))  # see link.py
+globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
 COMPREHENSIONS = ("<listcomp>", "<setcomp>", "<dictcomp>")
 _RESUMABLE, _ASYNC_GENERATOR = 0x2A0, 0x200

@@ -10,7 +10,7 @@ from typing import Any
 
 from .link import escape
 
-__builtins__: Any = dict(vars(builtins))  # see link.py
+globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
 LIMIT = 0  # Characters kept of a repr. Go sets it.
 _HUGE = 1 << 22  # A repr this long is not taken again while the name holds the same object.

@@ -32,7 +32,7 @@ from ..fingerprint import fingerprint
 from ..link import Link
 from ..snapshot import COMPREHENSIONS, Capture, Snapshots
 
-__builtins__: Any = dict(vars(builtins))  # see link.py
+globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
 RUN, SUSPEND = 1, 2
 STEP_OUT = 109

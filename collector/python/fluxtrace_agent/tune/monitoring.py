@@ -12,7 +12,7 @@ from ..link import Link
 from ..snapshot import Activation, Capture
 from .debugger import NOTHING, RETURNS, STEP_OUT, Debugger, is_internal, private
 
-__builtins__: Any = dict(vars(builtins))  # see link.py
+globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
 
 class MonitoringDebugger(Debugger):

@@ -16,7 +16,7 @@ from ..link import Link
 from .debugger import NOTHING, STEP_OUT, SUSPEND
 from .tracing import TracingDebugger
 
-__builtins__: Any = dict(vars(builtins))  # see link.py
+globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
 _BREAK = 111
 

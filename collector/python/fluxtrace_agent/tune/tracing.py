@@ -16,7 +16,7 @@ from ..link import Link
 from ..snapshot import Activation, Capture
 from .debugger import NOTHING, RETURNS, RUN, SUSPEND, Debugger, is_internal, opcodes
 
-__builtins__: Any = dict(vars(builtins))  # see link.py
+globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
 _YIELDS = opcodes("YIELD_VALUE RESUME")
 _DELEGATES = opcodes("YIELD_FROM")
@@ -64,9 +64,8 @@ class TracingDebugger(Debugger):
         db.plugin = SimpleNamespace(get_breakpoint=self._on_other, can_skip=is_, has_line_breaks=bool)
         db.plugin.after_breakpoints_consolidated = db.plugin.cmd_step_into = NOTHING
         db.has_plugin_line_breaks = True
-        sys.modules[
-            pydevd_trace_dispatch.should_stop_on_exception.__module__
-        ].should_stop_on_exception = self._on_exception  # type: ignore[attr-defined]
+        frames = sys.modules[pydevd_trace_dispatch.should_stop_on_exception.__module__]
+        vars(frames)["should_stop_on_exception"] = self._on_exception
         # It swallows what its hooks raise, and they raise only when the stack is full.
         dispatch = sys.modules[pydevd_trace_dispatch.fix_top_level_trace_and_get_trace_func.__module__]
         vars(dispatch)["pydev_log_exception"] = partial(setattr, self, "failure", RecursionError)
@@ -87,9 +86,8 @@ class TracingDebugger(Debugger):
         return -1
 
     def _check_thread(self) -> None:
-        if (
-            sys.gettrace() is None and not self._replaced
-        ):  # The interpreter drops a trace function that it has no room to call.
+        """The interpreter drops a trace function that it has no room to call."""
+        if sys.gettrace() is None and not self._replaced:
             self.failure = RecursionError
 
     def check(self) -> None:
@@ -164,7 +162,7 @@ class TracingDebugger(Debugger):
 
     def _observe(self, frame: FrameType, capture: Capture, snapshot: Callable[..., object], *args: Any) -> None:
         try:
-            if capture.pins_locals and (self._has_finalizer or self.snapshots.suspended):
+            if capture.pins_locals and (self._has_finalizer or self.snapshots.suspended or frame in self._held):
                 self._release(frame)
             if self.stop is None:
                 snapshot(frame, *args)
