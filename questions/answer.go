@@ -271,17 +271,9 @@ func (p *pass) end(f *frame) {
 	p.last = nil
 }
 
-var stepKinds = [...]source.StepKind{
-	trace.Call: source.StepCall, trace.Resume: source.StepResume, trace.Line: source.StepLine,
-	trace.Yield: source.StepYield, trace.Return: source.StepReturn, trace.Raise: source.StepRaise,
-}
-
 // advance brings the frame up to an event, and returns the moves that led there.
 func (f *frame) advance(event *trace.Event) []source.Move {
-	step := source.Step{Kind: stepKinds[event.Kind], Line: event.Line, Offset: event.Offset}
-	if event.Raised {
-		step.Kind = source.StepUnwind
-	}
+	step := event.Step()
 	if step.Kind == source.StepCall || step.Kind == source.StepLine || step.Kind == source.StepReturn {
 		const prime = 1099511628211
 		f.path = (f.path ^ f.path>>29 ^ uint64(event.Line)<<3 ^ uint64(step.Kind)) * prime
@@ -297,11 +289,7 @@ func (f *frame) advance(event *trace.Event) []source.Move {
 	if f.fn.walk == nil || f.lost != nil {
 		return nil
 	}
-	var thrown source.Thrown
-	if event.Exception != nil {
-		thrown = source.Thrown{ID: event.Exception.ID, Type: event.Exception.Type}
-	}
-	moves, err := f.walker.Next(step, thrown)
+	moves, err := f.walker.Next(step, event.Thrown())
 	f.lost = err
 	return moves
 }

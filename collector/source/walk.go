@@ -115,7 +115,8 @@ func (w *Walk) Start() Walker { return Walker{walk: w, at: w.start} }
 // handled. It returns the moves since the last event, in order; they must not be changed, and last until
 // the next call. An error says that the statements cannot give this event, and ends the frame's walk.
 func (w *Walker) Next(step Step, exception Thrown) ([]Move, error) {
-	if step.Kind == StepCall || step.Kind == StepYield || step.Kind == StepResume {
+	if step.Kind == StepCall || step.Kind == StepYield || step.Kind == StepResume ||
+		step.Kind == StepRaise && w.walk.fn.swallows(step.Offset, exception.Type) {
 		return nil, nil
 	}
 	t := w.at.next[step]

@@ -94,6 +94,22 @@ func (f *Func) testsAtBottom(loop *Stmt) bool {
 	})
 }
 
+// swallows reports whether an exception only tells the interpreter that an async for or an await has ended.
+func (f *Func) swallows(offset int, class string) bool {
+	if class != "StopIteration" && class != "StopAsyncIteration" || f.InstrAt(offset) < 0 {
+		return false
+	}
+	code := f.Code()
+	handler := f.InstrAt(code[f.InstrAt(offset)].Handler)
+	if handler >= 0 && code[handler].Op == "CLEANUP_THROW" {
+		if class == "StopIteration" {
+			return true
+		}
+		handler = f.InstrAt(code[handler].Handler)
+	}
+	return handler >= 0 && code[handler].Op == "END_ASYNC_FOR" && class == "StopAsyncIteration"
+}
+
 // narrow drops the histories that the event's offset rules out.
 func (f *Func) narrow(histories []history, line int, step Step) []history {
 	at := f.InstrAt(step.Offset)
