@@ -155,9 +155,13 @@ func (s *site) ownNames() []string {
 	if s.private == nil {
 		s.private = append([]string{}, s.fn.Locals()...)
 		s.fn.Node().Inspect(func(n *source.Node) bool {
+			lazy := n
+			for n.Is("NamedExpr") && lazy != nil && !lazy.Is("GeneratorExp") {
+				lazy = lazy.Parent
+			}
 			s.private = slices.DeleteFunc(s.private, func(name string) bool {
 				return n.Is("Nonlocal") && slices.Contains(n.Attrs("names"), name) ||
-					n.Is("NamedExpr") && n.Child("target").Attr("id") == name
+					n.Is("NamedExpr") && lazy != nil && n.Child("target").Attr("id") == name
 			})
 			return true
 		})

@@ -24,54 +24,50 @@ func (f *Func) repeats(step Step) (pass, other bool) {
 	if !loop.onOneLine() {
 		return true, true
 	}
-	var inner []*Node // what can jump backwards inside the loop
+	inlines, waits := false, loop.Node.Is("AsyncFor")
 	for _, child := range loop.Node.Children {
 		child.Inspect(func(n *Node) bool {
-			if n.Line == step.Line && (n.IsComprehension() || n.Is("Await", "YieldFrom")) {
-				inner = append(inner, n)
-			}
+			inlines = inlines || n.Line == step.Line && n.IsComprehension()
+			waits = waits || n.Line == step.Line && n.Is("Await", "YieldFrom")
 			return true
 		})
 	}
-	if len(inner) == 0 && !loop.Node.Is("AsyncFor") {
-		return true, false
+	if f.InstrAt(step.Offset) < 0 {
+		return true, inlines || waits
 	}
-	at := f.landing(step.Offset)
-	if at < 0 {
-		return true, true
-	}
-	switch code := f.Code(); code[at].Op {
-	case "SEND", "END_SEND", "YIELD_FROM", "CLEANUP_THROW", "END_ASYNC_FOR":
-		pass = false
-	case "FOR_ITER":
+	code, at := f.Code(), f.landing(step.Offset)
+	switch {
+	case at < 0 || slices.Contains([]string{"SEND", "END_SEND", "CLEANUP_THROW", "END_ASYNC_FOR"}, code[at].Op):
+		return false, true
+	case code[at].Op == "FOR_ITER" && code[at+1].hasColumns():
 		// The instruction after it stores the target, of the statement or of a comprehension.
-		pass = !code[at+1].hasColumns() || loop.Node.Is("For") && loop.Node.Child("target").Contains(code[at+1].Span)
-	case "GET_ANEXT":
-		if slices.ContainsFunc(inner, (*Node).IsComprehension) {
-			return true, true
-		}
-		pass = true
-	default:
-		pass = loop.Node.Is("While")
+		pass = loop.Node.Is("For") && loop.Node.Child("target").Contains(code[at+1].Span)
+		return pass, !pass
+	case code[at].Op == "GET_ANEXT":
+		return loop.Node.Is("AsyncFor"), inlines
 	}
-	return pass, !pass
+	return true, false
 }
 
 // landing returns the index of the instruction at which a backward jump lands, given the offset of
-// either, or -1.
+// either, or -1 if it is neither.
 func (f *Func) landing(offset int) int {
 	code := f.Code()
-	operation := func(at int) int {
-		for at >= 0 && code[at].Op == "EXTENDED_ARG" {
+	operation := func(offset int) int {
+		at := f.InstrAt(offset)
+		for at+1 < len(code) && code[at].Op == "EXTENDED_ARG" {
 			at++
 		}
 		return at
 	}
-	at := operation(f.InstrAt(offset))
-	if at >= 0 && code[at].jumpsBack() {
-		at = operation(f.InstrAt(code[at].Target))
+	at := operation(offset)
+	if code[at].jumpsBack() {
+		return operation(code[at].Target)
 	}
-	return at
+	if slices.ContainsFunc(code, func(in Instr) bool { return in.jumpsBack() && operation(in.Target) == at }) {
+		return at
+	}
+	return -1
 }
 
 func (in Instr) jumpsBack() bool { return in.Jumps() && in.Target <= in.Offset }

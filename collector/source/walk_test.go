@@ -2,6 +2,7 @@ package source_test
 
 import (
 	"bytes"
+	_ "embed"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -26,6 +27,9 @@ var (
 	walkSeed     = flag.Int("walk.seed", 0, "the first one's seed")
 )
 
+//go:embed testdata/crowded.txt
+var crowded string
+
 // walked is one frame's moves, in the words of testdata/statements.py.
 type walked struct {
 	fn       *source.Func
@@ -41,7 +45,10 @@ func TestWalkerAgreesWithProgramsThatLogTheirOwnStatements(t *testing.T) {
 	pythontest.Each(t, func(t *testing.T, python string) {
 		project, err := collector.Open(t.Context(), collector.Config{Repo: t.TempDir(), Python: python})
 		require.NoError(t, err)
-		root := pythontest.Repo(t, randprog.Repo(*walkSeed, *walkPrograms, project.Python.Minor))
+		files := randprog.Repo(*walkSeed, *walkPrograms, project.Python.Minor)
+		files["prog_crowded.py"] = crowded
+		files[randprog.TestFile] += "import prog_crowded\ndef test_crowded():\n    prog_crowded.main()\n"
+		root := pythontest.Repo(t, files)
 		require.NoError(t, project.Close())
 
 		programs, err := filepath.Glob(filepath.Join(root, "prog_*.py"))
@@ -51,14 +58,14 @@ func TestWalkerAgreesWithProgramsThatLogTheirOwnStatements(t *testing.T) {
 		var truth map[string][][]string
 		require.NoError(t, json.Unmarshal(out, &truth))
 
-		moves, doubtful, wrong := 0, 0, 0
+		moves, total, doubtful, wrong := 0, 0, 0, 0
 		frames := walkAll(t, root, python)
 		for file, want := range truth {
 			if !assert.Len(t, frames[file], len(want), "invocations in %s", file) {
 				continue
 			}
 			for i, got := range frames[file] {
-				moves += len(got.moves)
+				moves, total = moves+len(got.moves), total+1
 				if len(got.doubted) > 0 {
 					doubtful++
 				}
@@ -71,7 +78,8 @@ func TestWalkerAgreesWithProgramsThatLogTheirOwnStatements(t *testing.T) {
 			}
 		}
 		require.Greater(t, moves, 100**walkPrograms)
-		t.Logf("%d programs, %d moves, %d frames with a doubt, %d programs wrong", len(truth), moves, doubtful, wrong)
+		assert.Less(t, doubtful, total/4, "doubt must stay the exception")
+		t.Logf("%d programs, %d moves, %d of %d frames with a doubt, %d programs wrong", len(truth), moves, doubtful, total, wrong)
 	})
 }
 
