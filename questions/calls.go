@@ -208,12 +208,20 @@ func dispatched(q *question) tally {
 				from := sites[m.Parent]
 				other := func(stmt *source.Stmt) bool { return stmt.First > q.spec.Line || stmt.Last < q.spec.Line }
 				if slices.ContainsFunc(from.fn.StmtsAt(line), other) {
-					q.fail(unsettled(from, line, "which of them made a call"))
+					q.fail(unsettled(from, line, "which statement made a call"))
 				}
 				called = append(called, &s.ref)
 				q.note(m.mark(m.Func.DefLine), "invoked from line %d", line)
 			}
-			if !caller || m.Kind != trace.Line && m.Kind != trace.Return {
+			if !caller || m.Kind != trace.Line && m.Kind != trace.Return && m.Kind != trace.Raise {
+				return
+			}
+			_, there := callers[m.Frame]
+			if m.Kind != trace.Line && (there || m.Line == q.spec.Line) && s.fn.MayHide(m.Line) &&
+				slices.ContainsFunc(m.moves, func(move source.Move) bool { return move.Kind == source.MoveLine && !move.Now }) {
+				q.fail(unsettled(s, m.Line, "which statement made a call"))
+			}
+			if m.Kind == trace.Raise {
 				return
 			}
 			if m.Kind == trace.Line && stmts[0].First <= m.Line && m.Line <= stmts[len(stmts)-1].Last {

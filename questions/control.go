@@ -124,7 +124,7 @@ func (q *question) runs(m *moment, see func(line int, move source.Move)) {
 func (q *question) surely(m *moment, see func(line int, move source.Move)) {
 	q.runs(m, func(line int, move source.Move) {
 		if move.Doubt {
-			q.fail(unsettled(m.in.site, line, "which of them ran, or how often"))
+			q.fail(unsettled(m.in.site, line, "which statements ran, or how often"))
 		}
 		q.note(m.mark(line), "runs")
 		see(line, move)
@@ -149,7 +149,7 @@ func executedPath(q *question) tally {
 		return watcher{event: func(m *moment) {
 			q.surely(m, func(line int, move source.Move) {
 				if !move.Now && len(path) > known {
-					q.fail(unsettled(in.site, line, "which of them made a call"))
+					q.fail(unsettled(in.site, line, "which statement made a call"))
 				}
 				path, known = append(path, step{&in.site.ref, line}), len(path)+1
 			})

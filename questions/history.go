@@ -50,7 +50,7 @@ func (h *history) event(m *moment) {
 	}
 	changed := reading.Status != h.looked.Status || reading.Value.Repr != h.looked.Value.Repr
 	if !ok || doubt && changed || h.hidesValue(reading) {
-		q.fail(unsettled(s, h.line, "`"+q.spec.Variable+"` between them"))
+		q.fail(unsettled(s, h.line, "`"+q.spec.Variable+"` between two statements"))
 		return
 	}
 	h.looked, h.ran = reading, h.ran[:0]

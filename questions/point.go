@@ -90,6 +90,7 @@ func (s *site) probeAtPoint(expr string, truth bool) trace.Probe {
 	default:
 		probe.After = s.ownLines(s.stmt)
 	}
+	probe.Exit = probe.Exit || s.stmt != nil && s.fn.MayHide(spec.Line)
 	return probe
 }
 
@@ -132,7 +133,7 @@ func (m *moment) readAt(move, probe int) (trace.Reading, error) {
 		ok = s.spares(m.moves[move].Stmt, want, reading)
 	}
 	if !ok {
-		return reading, unsettled(s, line, "`"+want.Expr+"` between them")
+		return reading, unsettled(s, line, "`"+want.Expr+"` between two statements")
 	}
 	return reading, nil
 }

@@ -247,8 +247,8 @@ func (q *question) inOrder(tests ...*trace.Test) error {
 
 // unsettled refuses because of a move that is in doubt, or whose state no event shows.
 func unsettled(s *site, line int, what string) error {
-	return Refuse(Unsettled, "line %d of %s holds several statements, and the interpreter's events do not show %s: "+
-		"ask about another line or function", line, s.fn.File.Path, what)
+	return Refuse(Unsettled, "at line %d of %s a statement has no line event of its own, as when several share a line, "+
+		"so nothing shows %s: ask about another line or function", line, s.fn.File.Path, what)
 }
 
 // mark is a moment that can be kept, to be noted later if it turns out to matter.

@@ -31,7 +31,7 @@ type Move struct {
 	// Doubtful moves that stand together may exclude each other.
 	Doubt bool
 	// Now says that no statement began to run between the move and the event, so that the event shows
-	// the frame as it was at the move. Only statements that share a line have moves that are not Now.
+	// the frame as it was at the move. Only a statement without a line event of its own spoils that.
 	Now       bool
 	Line      int    // MoveLine only
 	Stmt      *Stmt  // all but MoveLine
@@ -173,6 +173,9 @@ func (m Move) Catches() bool {
 
 // explain works out what an event means at a position.
 func (w *Walk) explain(from *position, step Step) *transition {
+	if missed, ok := w.fn.missedLine(from.line, step); ok {
+		return w.explainBoth(from, missed, step)
+	}
 	line := from.line
 	if step.Kind == StepLine {
 		line = step.Line
@@ -200,6 +203,19 @@ func (w *Walk) explain(from *position, step Step) *transition {
 		moves:  moves,
 		throws: slices.ContainsFunc(moves, func(m Move) bool { return m.Catches() || m.Kind >= moveHold }),
 	}
+}
+
+// explainBoth explains an event together with a line event that the interpreter left out before it.
+func (w *Walk) explainBoth(from *position, missed, step Step) *transition {
+	first := w.explain(from, missed)
+	if first.to == nil {
+		return first
+	}
+	for i := range first.moves {
+		first.moves[i].Now = false
+	}
+	second := w.explain(first.to, step)
+	return &transition{second.to, slices.Concat(first.moves, second.moves), first.throws || second.throws}
 }
 
 // agree returns the moves with which all histories start and end, and between them the others, in doubt.

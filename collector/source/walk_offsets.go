@@ -90,6 +90,34 @@ func (f *Func) testsAtBottom(loop *Stmt) bool {
 	})
 }
 
+// MayHide reports whether a line can run without a line event. Python 3.14 copies a short end of the
+// function to a loop's last break, and then gives no event for the original, which follows the loop's end.
+func (f *Func) MayHide(line int) bool {
+	code := f.Code()
+	for at := 3; at < len(code); at++ {
+		if code[at].Line == line && hidesLine(code, at) {
+			return true
+		}
+	}
+	return false
+}
+
+func hidesLine(code []Instr, at int) bool {
+	return at >= 3 && code[at-1].Op == "POP_ITER" && code[at-1].Line != code[at].Line && code[at-3].Line == code[at].Line
+}
+
+// missedLine returns the line event that MayHide speaks of, if it was due between a line and an event.
+func (f *Func) missedLine(line int, step Step) (Step, bool) {
+	code, at := f.Code(), f.InstrAt(step.Offset)
+	if at < 0 || step.Line == line || step.Kind != StepReturn && step.Kind != StepRaise {
+		return Step{}, false
+	}
+	for at > 0 && code[at-1].Line == step.Line {
+		at--
+	}
+	return Step{StepLine, step.Line, code[at].Offset}, code[at].Line == step.Line && hidesLine(code, at)
+}
+
 // swallows reports whether an exception only tells the interpreter that an async for or an await has ended.
 func (f *Func) swallows(offset int, class string) bool {
 	if class != "StopIteration" && class != "StopAsyncIteration" || f.InstrAt(offset) < 0 {
