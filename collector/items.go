@@ -63,6 +63,7 @@ func (r *recorder) readItems(event *trace.Event, f *frame, items cursor) (caller
 
 func (r *recorder) readValue(fields cursor, measured bool, name string) trace.Value {
 	value := r.value(fields, measured)
+	r.ranOwnRepr = r.ranOwnRepr || r.current.Exception == nil && mayBeOwnRepr(value)
 	if value.Inexact == trace.Unstable {
 		r.gap("repr-mutates", fmt.Sprintf("taking the repr of %s (a %s) in %s changes it, so tracing values changed the run: "+
 			"leave that function out of scope, or ask a question that needs no such value", name, value.Type, r.current.Func.Name))

@@ -55,8 +55,11 @@ type Request struct {
 	Fork bool
 	// Collect, with Fork, names the files that the kept process collects in place of the tests' own.
 	// Such a run does not stand in for a fresh process.
-	Collect  []string
-	Env      []string       // NAME=VALUE, over Config.Env
+	Collect []string
+	Env     []string // NAME=VALUE, over Config.Env
+	// Recheck runs the tests once more, with nothing in scope, if one fails after a repr of the
+	// program's own was taken. If it then passes, the trace gets a gap.
+	Recheck  bool
 	Progress func(Progress) // called now and then, from one goroutine
 }
 

@@ -65,6 +65,9 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 	}
 	run.result.Output = run.secrets.Replace(proc.output.take())
 	run.result.Changed = before().changed(p.statFiles(), started, w)
+	if request.Recheck && run.ranOwnRepr && len(run.result.Gaps) == 0 && len(run.result.Failures()) > 0 {
+		run.recheck(ctx)
+	}
 	if err := run.end(); err != nil {
 		return nil, err
 	}

@@ -27,14 +27,15 @@ type recorder struct {
 	frames
 	values
 
-	batches  atomic.Int64
-	test     *trace.Test
-	outcome  trace.Outcome
-	doubt    string // the first failed self-check of this test
-	progress Progress
-	result   Result
-	over     bool  // the last test has ended
-	failure  error // why no more records are taken
+	batches    atomic.Int64
+	test       *trace.Test
+	outcome    trace.Outcome
+	doubt      string // the first failed self-check of this test
+	progress   Progress
+	result     Result
+	ranOwnRepr bool  // a __repr__ of the program's may have run
+	over       bool  // the last test has ended
+	failure    error // why no more records are taken
 }
 
 func newRecorder(p *Project, request Request, scope *scope, writer *trace.Writer, listed []listedTest) *recorder {

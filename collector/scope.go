@@ -41,8 +41,12 @@ func (p *Project) newScope(asked trace.Scope) (*scope, error) {
 		s.targets[target.Func] = &trace.Func{Func: target.Func, Capture: target.Capture}
 	}
 	for _, under := range asked.Under {
-		if _, err := os.Stat(p.absolute(under)); err != nil {
+		resolved, err := filepath.EvalSymlinks(p.absolute(under))
+		if err != nil {
 			return nil, fmt.Errorf("no file or folder %s in %s: give a path relative to the repository's root", under, p.Root)
+		}
+		if name, inside := p.relative(resolved); inside && name != under { // Code may run from either end of a link.
+			s.Under = append(slices.Clip(s.Under), name)
 		}
 	}
 	return s, nil
@@ -125,7 +129,7 @@ func (s *scope) file(ctx context.Context, name string) (*source.File, error) {
 		return nil, nil
 	}
 	file, err := s.project.Source.File(ctx, name)
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		return nil, &gapError{"other-code", err.Error()}
 	}
 	return file, nil
@@ -135,10 +139,13 @@ func (s *scope) file(ctx context.Context, name string) (*source.File, error) {
 func (s *scope) fileOf(ctx context.Context, code liveCode) (*source.File, error) {
 	p := s.project
 	place := p.absolute(code.Path)
-	name, inside := p.relative(place)
-	if inside {
-		if file, err := s.file(ctx, name); file != nil || err != nil {
-			return file, err
+	_, inside := p.relative(place)
+	resolved, _ := filepath.EvalSymlinks(place)
+	for _, path := range []string{place, resolved} {
+		if name, ok := p.relative(path); ok {
+			if file, err := s.file(ctx, name); file != nil || err != nil {
+				return file, err
+			}
 		}
 	}
 	for _, target := range s.Targets { // a link to it, or a test file outside the repository

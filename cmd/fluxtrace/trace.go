@@ -32,7 +32,7 @@ type traceCommand struct {
 }
 
 func newTraceCommand() *cobra.Command {
-	var t traceCommand
+	t := traceCommand{request: collector.Request{Recheck: true}}
 	cmd := &cobra.Command{
 		Use:   "trace [flags] TEST... [-- PYTEST_ARGS]",
 		Short: "Record what tests really do",

@@ -16,6 +16,10 @@ class _Placeholder(ModuleType):
         return self if name in ("client", "server") else object
 
 
+def _file(module: str) -> str:
+    return getattr(sys.modules[module], "__file__", None) or ""
+
+
 def load_tune(pydevd_dir: str, settings: dict[str, str]) -> Any:
     """Return the tune module. pydevd sees the standard library even where the repository shadows it."""
     library = os.path.dirname(os.__file__)
@@ -23,8 +27,9 @@ def load_tune(pydevd_dir: str, settings: dict[str, str]) -> Any:
     hidden = {
         name: sys.modules.pop(name)
         for name in sys.stdlib_module_names & sys.modules.keys()
-        if not (getattr(sys.modules[name], "__file__", None) or library).startswith((library, sys.base_prefix))
+        if not (_file(name) or library).startswith((library, sys.base_prefix))
     }
+    loaded = set(sys.modules)
     placeholders = {name: _Placeholder(name) for name in _UNUSED}
     hidden.update({name: sys.modules[name] for name in _UNUSED if name in sys.modules})
     sys.modules.update(placeholders)
@@ -38,6 +43,9 @@ def load_tune(pydevd_dir: str, settings: dict[str, str]) -> Any:
         vars(threading)["_counter"] = numbers
         for name in placeholders:
             del sys.modules[name]
+        for name in sys.modules.keys() - loaded:  # A test that imports one of these does so itself, as untraced.
+            if name.partition(".")[0] in sys.stdlib_module_names and _file(name).endswith(".py"):
+                del sys.modules[name]
         sys.modules.update(hidden)
         sys.path, sys.meta_path, sys.breakpointhook = path, finders, hook
         for name in settings.keys() - environment.keys():
