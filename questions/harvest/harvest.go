@@ -206,7 +206,7 @@ func ParseCategories(names []string) ([]string, error) {
 	return slices.Compact(chosen), nil
 }
 
-// progress counts a batch of the survey and a question as one step each, which take about as long.
+// progress counts a file of the survey and a question as one step each, which take about as long.
 type progress struct {
 	mu                       sync.Mutex
 	show                     func(done, total int, detail string)

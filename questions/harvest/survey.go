@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/fluxtrace/fluxtrace/collector"
+	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 	"github.com/fluxtrace/fluxtrace/questions/vet"
 )
@@ -16,7 +17,8 @@ import (
 const (
 	maxWaves    = 4
 	batchTests  = 20 // in one traced run
-	batchEvents = 3 * vet.MaxEvents
+	batchEvents = vet.MaxTestEvents * 3 / 2
+	waveEvents  = 120_000 // for each question, or for 40 if fewer are wanted
 )
 
 // survey learns which tests reach which functions, in waves until it has found enough to ask about.
@@ -65,25 +67,23 @@ func (h *harvester) enough() bool {
 	if len(h.aim.Funcs) > 0 && len(h.aim.Files) == 0 {
 		return rich >= len(h.aim.Funcs)
 	}
-	return rich >= h.N
+	return rich >= h.N*2/3+1
 }
 
 func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []string) error {
 	var files []string
-	var batches [][]string
 	for _, tests := range wave {
 		files = append(files, suite.FileOf(tests[0]))
-		batches = slices.AppendSeq(batches, slices.Chunk(tests, batchTests))
 	}
 	slices.Sort(files)
-	vetter, profiles := h.vetter.Collecting(files), make([][]*vet.Profile, len(batches))
-	h.progress.expect(len(batches))
+	vetter, profiles := h.vetter.Collecting(files), make([][]*vet.Profile, len(wave))
+	h.progress.expect(len(wave))
 	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(h.Jobs)
-	for i, batch := range batches {
+	for i, batch := range wave {
 		group.Go(func() (err error) {
 			profiles[i], err = suite.Remember(h.journal, "survey "+suite.Digest(batch), func() ([]*vet.Profile, error) {
-				return surveyBatch(running, vetter, batch)
+				return surveyFile(running, vetter, batch, waveEvents*max(h.N, 40)/len(wave))
 			})
 			h.progress.step("surveying " + suite.FileOf(batch[0]))
 			return err
@@ -112,51 +112,66 @@ func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []st
 	return nil
 }
 
-// surveyBatch returns a profile of each test. A test that ends the run costs only itself.
-func surveyBatch(ctx context.Context, vetter *vet.Vetter, tests []string) ([]*vet.Profile, error) {
-	limit := map[bool]int{true: vet.MaxEvents, false: batchEvents}[len(tests) == 1]
-	seen, err := vetter.Survey(ctx, tests, limit)
-	fault := vet.AsRefusal(err)
-	if err != nil && fault == nil {
-		return nil, err
-	}
-	if fault == nil && (len(seen.Run.Changed) > 0 || len(seen.Profiles) == 0) {
-		fault = vet.AsRefusal(seen.Run.Fault())
-	}
-	if fault != nil && len(tests) == 1 {
-		return []*vet.Profile{{Test: tests[0], Fault: fault}}, nil
-	}
-	var profiles []*vet.Profile
-	rest := slices.Collect(slices.Chunk(tests, (len(tests)+1)/2)) // halving finds the test at fault
-	if fault == nil && len(seen.Profiles) > 0 {
-		profiles = seen.Profiles
-		// The last test may have been cut short for what those before it used up.
-		if last := profiles[len(profiles)-1]; len(profiles) > 1 && last.Fault != nil && last.Fault.Reason == vet.TooLong && last.Events <= vet.MaxEvents {
-			profiles = profiles[:len(profiles)-1]
-		}
-		unreached := slices.DeleteFunc(slices.Clone(tests), func(test string) bool {
-			return slices.ContainsFunc(profiles, func(p *vet.Profile) bool { return p.Test == test })
-		})
-		if len(unreached) < len(tests) {
-			rest = slices.Collect(slices.Chunk(unreached, batchTests))
-		}
-	}
-	for _, profile := range profiles {
-		if profile.Fault != nil {
-			profile.Funcs = nil
-		}
-	}
-	for _, tests := range rest {
-		if len(tests) == 1 && fault == nil && len(profiles) == 0 {
-			continue
-		}
-		more, err := surveyBatch(ctx, vetter, tests)
+// surveyFile returns a profile of each of a file's tests, as far as the budget of events goes.
+func surveyFile(ctx context.Context, vetter *vet.Vetter, tests []string, budget int) ([]*vet.Profile, error) {
+	var all []*vet.Profile
+	for size := batchTests; len(tests) > 0 && budget > 0; {
+		batch := first(tests, size)
+		profiles, err := surveyBatch(ctx, vetter, batch)
 		if err != nil {
 			return nil, err
 		}
-		profiles = append(profiles, more...)
+		if size = batchTests; len(profiles) == 0 {
+			size = (len(batch) + 1) / 2 // halving finds the test at fault
+		}
+		for _, p := range profiles {
+			tests = slices.DeleteFunc(slices.Clone(tests), func(test string) bool { return test == p.Test })
+			if budget <= 0 {
+				break
+			}
+			// The events of a test that rests on luck vary, and must not move the end of the survey.
+			switch all = append(all, p); {
+			case p.Fault == nil:
+				budget -= p.Events
+			case p.Fault.Reason == vet.TooLong:
+				budget -= vet.MaxTestEvents
+			default:
+				budget -= vet.MaxTestEvents / 10
+			}
+			if p.Fault != nil {
+				p.Funcs = nil
+			}
+		}
 	}
-	return profiles, nil
+	return all, nil
+}
+
+// surveyBatch runs tests together, and returns the profiles of those that it can judge: at least
+// that of a single test, and none if one of several spoils the run for all.
+func surveyBatch(ctx context.Context, vetter *vet.Vetter, tests []string) ([]*vet.Profile, error) {
+	seen, err := vetter.Survey(ctx, tests, batchEvents)
+	if err == nil {
+		seen.Profiles = slices.DeleteFunc(seen.Profiles, func(p *vet.Profile) bool {
+			// A test may have been cut short for what those before it used up.
+			cut := p != seen.Profiles[0] && p.Fault != nil && p.Fault.Reason == vet.TooLong && p.Events <= vet.MaxTestEvents
+			return cut || !slices.Contains(tests, p.Test)
+		})
+		switch {
+		case len(seen.Run.Changed) > 0:
+			err = questions.Refuse(vet.Writes, "it changes %s", suite.Few(seen.Run.Changed))
+		case len(seen.Profiles) == 0:
+			err = questions.Refuse(vet.CannotRun, "pytest does not run it by its id")
+		default:
+			return seen.Profiles, nil
+		}
+	}
+	fault := vet.AsRefusal(err)
+	if fault == nil {
+		return nil, err
+	} else if len(tests) > 1 {
+		return nil, nil
+	}
+	return []*vet.Profile{{Test: tests[0], Fault: fault}}, nil
 }
 
 // conclude sums the survey up, and fails if it found nothing to ask about.

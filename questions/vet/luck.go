@@ -32,9 +32,9 @@ var luckyNames = []struct {
 	pattern *regexp.Regexp // over a dotted name with its import resolved, then "()" or "(_)" if it is called
 }{
 	{clock, regexp.MustCompile(`^time\.(time|monotonic|perf_counter|process_time|thread_time|clock_gettime)(_ns)?\b|^time\.(localtime|gmtime|ctime|asctime)\(\)|^time\.strftime\(_?\)|\.(now|utcnow|today)\(|(date|time|Timestamp)\.(now|utcnow|today)$|^timeit\.|^os\.times\b|\.(st_|get)[acm]time`)},
-	{entropy, regexp.MustCompile(`^os\.(urandom|getpid|getppid|getrandom)\b|^uuid\.uuid[1467]\b|^secrets\.(token|rand|choice)|SystemRandom|\.(Random|RandomState|default_rng|seed)\(\)`)},
+	{entropy, regexp.MustCompile(`^os\.(urandom|getpid|getppid|getrandom)\b|^uuid\.uuid[1467]\b|^secrets\.(token|rand|choice)|SystemRandom|\.seed\(\)`)},
 	{seeds, regexp.MustCompile(`(^|\.)(seed|seed_instance|manual_seed|set_seed|Random|RandomState|default_rng)\(_+\)`)},
-	{draws, regexp.MustCompile(`(^|\.)random\.\w+(\(_*\))?$`)},
+	{draws, regexp.MustCompile(`\.(random|rand[n]?|randint|randrange|randbytes|getrandbits|choices?|shuffle|permutation|uniform|integers|gauss|\w+variate)\(|(^|\.)random\.(rand\w*|choices?|shuffle|sample|\w*normal|uniform|triangular|poisson|binomial|beta|gamma|exponential)\b`)},
 	{machine, regexp.MustCompile(`^os\.(getcwd|getlogin|getuid|uname|cpu_count)\b|\.(cwd|home)\(\)|\.(gethostname|cpu_count)\b|^platform\.(node|platform|release)\b|^getpass\.getuser\b|^sys\.(executable|prefix)$`)},
 	{ownPath, regexp.MustCompile(`(^|\.)__file__$|\.(abspath|realpath|expanduser|absolute)\(|^tmp_?(path|dir)$|^tempfile\.`)},
 	{opensFile, regexp.MustCompile(`(^|\.)(open|read\w*|load\w*|dirname|join|joinpath|parent|parents|with_name)\b`)},
@@ -59,7 +59,7 @@ type luckReader struct {
 
 type funcKey struct {
 	path, name string
-	line       int
+	line, size int // of the file: copies of a test that lie outside the repository share a path
 }
 
 // finding is the luck of one line, with a name that brings it in.
@@ -95,8 +95,7 @@ func newLuckReader(root string, index *source.Index) *luckReader {
 func (r *luckReader) lines(fn *source.Func) map[int]finding {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// Copies of a test that lie outside the repository share a path, so the text is part of the key.
-	key := funcKey{fn.File.Path, fn.Name, fn.FirstLine + len(fn.File.Text)<<20}
+	key := funcKey{fn.File.Path, fn.Name, fn.FirstLine, len(fn.File.Text)}
 	if found, ok := r.funcs[key]; ok {
 		return found
 	}
@@ -110,7 +109,7 @@ func (r *luckReader) lines(fn *source.Func) map[int]finding {
 			if n.Is("Name", "Attribute") && n.Attr("ctx") == "Load" && n.Field != "annotation" && n.Field != "returns" {
 				name := dotted(n) + callOf(n)
 				if l := r.classify(m, name, true); l&^opensFile != 0 {
-					found[lineOf(n)] = finding{found[lineOf(n)].luck | l, strings.ReplaceAll(name, "_)", "...)")}
+					found[lineOf(n)] = finding{found[lineOf(n)].luck | l, dotted(n)}
 				} else {
 					all |= l
 				}
@@ -202,8 +201,12 @@ func (r *luckReader) module(text string) *module {
 			m.imports[local] = origin
 		}
 	}
-	target, inDef := "", -1
+	target, inDef, inString := "", -1, false
 	for line := range strings.Lines(text) {
+		wasInString := inString
+		if inString = inString != ((strings.Count(line, `"""`)+strings.Count(line, "'''"))%2 == 1); wasInString {
+			continue
+		}
 		code := strings.TrimLeft(line, " \t")
 		indent := len(line) - len(code)
 		if code == "\n" || inDef >= 0 && (indent > inDef || code[0] == ')') || strings.HasPrefix(code, "#") {

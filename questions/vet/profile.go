@@ -179,13 +179,16 @@ func (v *Vetter) profiles(run *Run) []*Profile {
 				fail(refusal(questions.ChildProcess, "it starts %s, which is not traced", record.Program))
 			}
 		case *trace.Gap:
+			if p != nil {
+				fail(p.luckFault())
+			}
 			fail(gapFault(record))
 		case *trace.Outcome:
 			fail(p.luckFault()) // first, as it holds whether or not a flaky test passed
 			fail(outcomeFault(record))
 			fail(v.writeFault(p))
-			if p.Events > MaxEvents {
-				fail(refusal(TooLong, "it runs more than %d events", MaxEvents))
+			if p.Events > MaxTestEvents {
+				fail(refusal(TooLong, "it runs too many events"))
 			}
 		}
 	}

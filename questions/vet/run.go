@@ -2,6 +2,7 @@ package vet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -49,7 +50,7 @@ func (v *Vetter) fork(tests []string, scope trace.Scope) collector.Request {
 
 func (v *Vetter) record(ctx context.Context, request collector.Request) (*Run, error) {
 	request.Timeout, request.MaxMemory = v.Timeout, v.MaxMemory
-	request.MaxEvents = max(request.MaxEvents, MaxEvents)
+	request.MaxEvents = cmp.Or(request.MaxEvents, MaxEvents)
 	v.alone.RLock()
 	run, err := v.recordOnce(ctx, request)
 	v.alone.RUnlock()
@@ -120,7 +121,7 @@ func (r *Run) Fault() error {
 
 func gapFault(gap *trace.Gap) *questions.Refusal {
 	if gap.Cause == "too-many-events" {
-		return refusal(TooLong, "it runs more than %d events", MaxEvents)
+		return refusal(TooLong, "it runs too many events")
 	}
 	return refusal(questions.Gap, "%s: %s", gap.Cause, gap.Detail)
 }

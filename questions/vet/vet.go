@@ -19,8 +19,11 @@ import (
 	"github.com/fluxtrace/fluxtrace/questions"
 )
 
-// MaxEvents bounds the events of a question's tests, in all the repository's code.
-const MaxEvents = 100_000
+// The most events, in all the repository's code, of one test and of all a question's tests.
+const (
+	MaxTestEvents = 50_000
+	MaxEvents     = 100_000
+)
 
 // The reasons for dropping a test or a question, beside those of package questions.
 const (

@@ -1,0 +1,3 @@
+import datetime as dt
+
+STARTED = dt.date.today()
