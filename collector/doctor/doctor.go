@@ -13,14 +13,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/python"
 )
-
-const oldestPytest = 7
 
 //go:embed scripts/*.py
 var scripts embed.FS
@@ -106,36 +103,37 @@ func Run(ctx context.Context, config collector.Config, tests []string, report fu
 	return nil
 }
 
-// failure splits one of our errors, which end with their remedy after a semicolon or a line end.
-func failure(err error, otherwise string) Check {
+func failure(err error, remedy string) Check {
+	return Check{Status: Failed, Detail: err.Error(), Remedy: remedy}
+}
+
+// explained is the failure for one of the collector's errors, which mostly end with their own remedy.
+func explained(err error) Check {
 	text := err.Error()
-	if at := max(strings.LastIndex(text, "; "), strings.LastIndex(text, "\n")); at >= 0 && otherwise == "" {
-		return Check{Status: Failed, Detail: text[:at], Remedy: strings.TrimSpace(text[at+1:])}
+	for _, joint := range []string{"\n", "; ", ": give "} {
+		if at := strings.LastIndex(text, joint); at >= 0 {
+			return Check{Status: Failed, Detail: text[:at], Remedy: strings.TrimSpace(text[at+1:])}
+		}
 	}
-	return Check{Status: Failed, Detail: text, Remedy: cmp.Or(otherwise, "check --repo, --python and --env")}
+	return failure(err, "check --repo, --python and --env")
 }
 
 func (e *examination) interpreter(ctx context.Context) Check {
 	var err error
 	if e.project, err = collector.Open(ctx, e.config); err != nil {
-		return failure(err, "")
+		return explained(err)
 	}
 	return passed("Python %s at %s", e.project.Python.Version, e.project.Python.Path)
 }
 
 func (e *examination) pytest(ctx context.Context) Check {
 	interpreter := e.project.Python
-	install := fmt.Sprintf("choose the repository's environment with --python, or run: %s -m pip install --upgrade pytest", interpreter.Path)
+	install := fmt.Sprintf("choose the repository's environment with --python, or run: %s -m pip install pytest", interpreter.Path)
 	packages, err := interpreter.Packages(ctx)
 	if err != nil {
 		return failure(err, install)
 	}
-	version, installed := packages["pytest"]
-	major, _, _ := strings.Cut(version, ".")
-	if number, err := strconv.Atoi(major); err == nil && number < oldestPytest {
-		return failure(fmt.Errorf("pytest %s is older than %d.0", version, oldestPytest), install)
-	}
-	if installed {
+	if version, installed := packages["pytest"]; installed {
 		return passed("pytest %s", version)
 	}
 	// It may come from a PYTHONPATH that was given with --env.
@@ -148,7 +146,7 @@ func (e *examination) pytest(ctx context.Context) Check {
 func (e *examination) debugpy(ctx context.Context) Check {
 	pydevd, err := e.project.Python.Debugpy(ctx, e.config.Debugpy)
 	if err != nil {
-		return failure(err, "")
+		return explained(err)
 	}
 	return passed("debugpy %s at %s", python.DebugpyVersion, filepath.Dir(filepath.Dir(pydevd)))
 }
@@ -157,7 +155,7 @@ func (e *examination) debugpy(ctx context.Context) Check {
 func (e *examination) collect(ctx context.Context) Check {
 	project, err := e.watched(ctx)
 	if err != nil {
-		return failure(err, "")
+		return explained(err)
 	}
 	defer project.Close()
 	tests, err := project.List(ctx, e.tests)
@@ -176,7 +174,7 @@ func (e *examination) collect(ctx context.Context) Check {
 	if errors.Is(err, collector.ErrNoTests) {
 		return failure(collector.ErrNoTests, "give the repository's root with --repo, or name the folder of its tests")
 	}
-	return failure(err, "")
+	return explained(err)
 }
 
 func (e *examination) watched(ctx context.Context) (*collector.Project, error) {
