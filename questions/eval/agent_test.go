@@ -14,6 +14,7 @@ import (
 	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
 	"github.com/fluxtrace/fluxtrace/questions/eval/evaltest"
 	"github.com/fluxtrace/fluxtrace/questions/score"
+	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
 func agentOptions(command string) Options {
@@ -61,12 +62,12 @@ func TestConfinedAgentSeesOnlyItsCopy(t *testing.T) {
 
 func TestExecutionIsOptedIntoAndMarked(t *testing.T) {
 	needBubblewrap(t)
-	bench, _ := evaltest.Benchmark(t, 1)
-	dir, o := t.TempDir(), agentOptions(fmt.Sprintf(`'%s' -c 'print(6 * 7)'; ls -A '%s'`, pythontest.Default(t), bench.Dir))
+	bench, repo := evaltest.Benchmark(t, 1)
+	dir, o := t.TempDir(), agentOptions(fmt.Sprintf(`'%s' -c 'print(6 * 7)'; ls -A '%s'; : > /tmp/mine`, pythontest.Default(t), bench.Dir))
 	_, err := Run(t.Context(), bench, dir, o)
 	require.ErrorContains(t, err, "needs Python")
 
-	o.Executes = true
+	o.Executes, bench.Places["shop"] = true, suite.Place{Repo: repo, Python: pythontest.Default(t)}
 	_, err = Run(t.Context(), bench, dir, o)
 	require.NoError(t, err)
 	assert.Equal(t, "42\n", replyOf(t, dir))

@@ -52,19 +52,33 @@ type folder struct {
 	mu      sync.Mutex // held to add to the answers
 }
 
-func openFolder(dir string, job suite.Job, secrets redactor) (*folder, error) {
-	out, err := suite.Reopen(dir, job)
+// openFolder takes the job of a protocol as a function, so as to clear away an earlier run that got nothing:
+// a mistyped model's name should not block the folder.
+func openFolder(dir string, protocol Protocol, job func(Protocol) suite.Job, secrets redactor) (*folder, error) {
+	if account, err := ReadAccount(dir); err == nil && account.Answered == 0 && account.Requests == 0 {
+		if out, err := suite.Reopen(dir, job(account.protocol)); err == nil {
+			for _, name := range []string{transcriptsDir, score.AnswersFile, score.SettingsFile} {
+				err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
+			}
+			if err := errors.Join(err, out.Discard()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	out, err := suite.Reopen(dir, job(protocol))
 	return &folder{Output: out, secrets: secrets}, err
 }
 
 // redactor replaces secrets, as they are and as JSON writes them.
 type redactor = *strings.Replacer
 
+// placeholder matches what is too short or too plain to be a key, and could be part of an answer.
+var placeholder = regexp.MustCompile(`^(.{0,7}|[a-z]{0,15}|\d*)$`)
+
 func newRedactor(secrets []string) redactor {
 	var pairs []string
 	for _, secret := range secrets {
-		// A shorter value is no key, and could be part of any answer.
-		if quoted := strconv.Quote(secret); len(secret) >= 8 {
+		if quoted := strconv.Quote(secret); !placeholder.MatchString(secret) {
 			pairs = append(pairs, secret, "[secret]", quoted[1:len(quoted)-1], "[secret]")
 		}
 	}
@@ -140,6 +154,8 @@ type Account struct {
 	Usage
 	Cost     *float64 `json:"cost_usd,omitempty"`
 	Executes bool     `json:"executes_code"`
+
+	protocol Protocol
 }
 
 // ReadAccount sums up the run in a folder.
@@ -148,7 +164,7 @@ func ReadAccount(dir string) (Account, error) {
 	if err := suite.ReadJSON(filepath.Join(dir, score.SettingsFile), &settings); err != nil {
 		return Account{}, err
 	}
-	account := Account{Executes: settings.Executes}
+	account := Account{Executes: settings.Executes, protocol: settings.Protocol}
 	err := readTranscripts(dir, func(t *transcript) {
 		if t.Done {
 			account.Answered++

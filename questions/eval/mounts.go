@@ -22,11 +22,17 @@ var systemPaths = strings.Fields(`/usr /bin /sbin /lib /lib32 /lib64 /etc/altern
 // without which a renamed or embedded one cannot start either.
 var pythonName = regexp.MustCompile(`^(lib)?(python|pypy|graalpy|jython|micropython)([\d.]*\d[dmtw]?)?(-c)?(\.so[.\d]*|\.zip)?$`)
 
-var devices = []string{"--proc", "/proc", "--dev", "/dev"}
+var fresh = []string{"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"}
 
-// wholeSystem shows all files, read-only, but the hidden ones.
-func wholeSystem(hidden []string) []string {
-	return slices.Concat([]string{"--ro-bind", "/", "/"}, devices, cover("/", hidden))
+// wholeSystem shows all files, read-only, but the hidden ones. Of /tmp it shows only the needed ones.
+func wholeSystem(needed, hidden []string) []string {
+	view := slices.Concat([]string{"--ro-bind", "/", "/"}, fresh)
+	for _, path := range needed {
+		if path, err := workspace.RealPath(path); err == nil && workspace.Within("/tmp", path) {
+			view = append(view, "--ro-bind", path, path)
+		}
+	}
+	return append(view, cover("/", hidden)...)
 }
 
 // bareSystem shows the system's programs and the given files, read-only, with no Python among them.
@@ -34,7 +40,7 @@ func bareSystem(programs, mounts, hidden []string) ([]string, error) {
 	if at := slices.IndexFunc(programs, needsPython); at >= 0 {
 		return nil, fmt.Errorf("the agent %s needs Python, with which it could run the tests: pass --allow-execution, which marks the run", programs[at])
 	}
-	view := slices.Concat(devices, []string{"--tmpfs", "/tmp"})
+	view := slices.Clone(fresh)
 	var shown []string
 	for i, path := range slices.Concat(systemPaths, mounts, programs) {
 		path, _ = filepath.Abs(path)
@@ -75,7 +81,7 @@ func forbidden(root string) (paths []string) {
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		// What we cannot read, the agent cannot either.
 		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
-			return nil //nolint:nilerr // see above
+			return nil
 		}
 		if name := entry.Name(); workspace.HoldsAnswers(name) || strings.Contains(name, "py") && pythonName.MatchString(name) {
 			if paths = append(paths, path); entry.IsDir() {

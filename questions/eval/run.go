@@ -96,7 +96,8 @@ func Run(ctx context.Context, bench *suite.Suite, dir string, options Options) (
 		r.Secrets = append(r.Secrets, r.sandbox.secrets...)
 	}
 	secrets := newRedactor(r.Secrets)
-	if r.folder, err = openFolder(dir, r.job(bench, secrets), secrets); err != nil {
+	job := func(protocol Protocol) suite.Job { return protocol.job(bench, r.Shard, secrets) }
+	if r.folder, err = openFolder(dir, r.Protocol, job, secrets); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, r.folder.Close()) }()
@@ -133,15 +134,15 @@ func choose(records []questions.Record, limit int, shard suite.Shard) []question
 	return suite.Take(shard, records)
 }
 
-func (r *runner) job(bench *suite.Suite, secrets redactor) suite.Job {
+func (p Protocol) job(bench *suite.Suite, shard suite.Shard, secrets redactor) suite.Job {
 	var fields map[string]any
-	encoded, _ := json.Marshal(r.Protocol) // plain data, which goes both ways without error
+	encoded, _ := json.Marshal(p) // plain data, which goes both ways without error
 	_ = json.Unmarshal(encoded, &fields)
 	settings := map[string]string{"benchmark": bench.Digest()}
 	for name, value := range fields {
 		settings[name] = secrets.Replace(fmt.Sprint(value))
 	}
-	return suite.Job{Command: Command, Settings: settings, Shard: r.Shard}
+	return suite.Job{Command: Command, Settings: settings, Shard: shard}
 }
 
 // resume lists what is left to ask, those that failed before last.

@@ -153,11 +153,22 @@ func TestFailuresAreNotWrongAndAreAskedAgain(t *testing.T) {
 	assert.Equal(t, []int{0, 8, 12}, []int{run.Total, run.Failed, run.NotAsked})
 	assert.NotContains(t, fmt.Sprint(contents(t, dir)), "sk-0123456789")
 
+	// A folder that holds nothing of value takes another model.
+	o.Model, model.reply = "other", func(request Request) (Message, error) {
+		if len(request.Messages) > 1 && strings.Contains(request.Messages[0].Text, "q7\n") {
+			return Message{}, errors.New("down")
+		}
+		return readThenAnswer(request)
+	}
+	_, err = Run(t.Context(), bench, dir, o)
+	require.ErrorContains(t, err, "1 of 20 failed")
+	assert.Equal(t, 19, scores(t, bench, dir).Total)
+
 	model.reply = readThenAnswer
 	_, err = Run(t.Context(), bench, dir, o)
 	require.NoError(t, err)
 	run = scores(t, bench, dir)
-	assert.Equal(t, []int{20, 0}, []int{run.Correct, run.Failed})
+	assert.Equal(t, []int{20, 0, 40}, []int{run.Correct, run.Failed, int(model.paid.Load())})
 }
 
 func TestSpendingCapHoldsAcrossWorkersAndSittings(t *testing.T) {

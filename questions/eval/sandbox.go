@@ -2,6 +2,7 @@ package eval
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ type sandbox struct {
 	root    string                 // holds each question's scratch space
 }
 
-var secretName = regexp.MustCompile(`(?i)key|token|secret|passw|credential|auth|proxy`)
+var secretName = regexp.MustCompile(`(?i)(key|token|secret|password|passwd|credentials?|auth)$|secret`)
 
 func newSandbox(ctx context.Context, bench *suite.Suite, runDir string, protocol Protocol, options SandboxOptions) (*sandbox, error) {
 	s := &sandbox{Protocol: protocol, SandboxOptions: options, script: protocol.Agent, places: bench.Places}
@@ -76,16 +77,17 @@ func (s *sandbox) confine(ctx context.Context, bench *suite.Suite, runDir string
 	if _, err := exec.LookPath("bwrap"); err != nil {
 		return errors.New("an agent is confined with bubblewrap (bwrap), which is not installed: install it (Linux only), " + remedy)
 	}
-	hidden := []string{bench.Dir, runDir, s.root}
+	hidden, needed := []string{bench.Dir, runDir, s.root}, slices.Concat(s.Mounts, programs)
 	for _, repo := range bench.Manifest.Repos {
 		if root, err := bench.Root(repo.Name); err == nil && s.Executes {
 			hidden = append(hidden, filepath.Join(root, ".git"), filepath.Join(root, ".env"))
+			needed = append(needed, root, filepath.Dir(filepath.Dir(cmp.Or(s.places[repo.Name].Python, "/"))))
 		} else if err == nil {
 			hidden = append(hidden, root)
 		}
 	}
 	if s.Executes {
-		s.view = wholeSystem(hidden)
+		s.view = wholeSystem(needed, hidden)
 	} else if s.view, err = bareSystem(programs, s.Mounts, hidden); err != nil {
 		return err
 	}

@@ -23,7 +23,11 @@ func Open(ctx context.Context, bench *suite.Suite, records []questions.Record, h
 				return nil, err
 			}
 		}
-		if workspaces[record.ID], err = newWorkspace(record, checkouts[record.Repo], variantFiles(bench, record)); err != nil {
+		outside, err := variantFiles(bench, record)
+		if err != nil {
+			return nil, err
+		}
+		if workspaces[record.ID], err = newWorkspace(record, checkouts[record.Repo], outside); err != nil {
 			return nil, err
 		}
 	}
@@ -45,22 +49,28 @@ func openRepo(ctx context.Context, bench *suite.Suite, name string, hidden []str
 	return openCheckout(ctx, root, append([]string{bench.Dir}, hidden...))
 }
 
-// variantFiles places the Python files that a variant keeps in the benchmark's folder: its tests, and
-// what lies with them in their folder under VariantsDir.
-func variantFiles(bench *suite.Suite, record questions.Record) map[string]string {
-	if record.VariantOf == "" {
-		return nil
-	}
+// variantFiles places the files that a variant keeps in the benchmark's folder: its tests, and what lies
+// with them in their folder under VariantsDir.
+func variantFiles(bench *suite.Suite, record questions.Record) (map[string]string, error) {
 	files := map[string]string{}
+	if record.VariantOf == "" {
+		return files, nil
+	}
 	for _, test := range bench.TestFiles(record, "") {
 		files[test.Name] = test.Path
 		parts := strings.SplitN(test.Name, "/", 3)
 		own := strings.Join(parts[:min(len(parts), 2)], "/")
 		for name := range bench.Manifest.Files {
-			if Within(own, name) && isPython(name) && filepath.IsLocal(name) {
+			if Within(own, name) {
 				files[name] = filepath.Join(bench.Dir, name)
 			}
 		}
 	}
-	return files
+	folder, _ := RealPath(bench.Dir)
+	for _, place := range files {
+		if resolved, err := RealPath(place); err != nil || !Within(filepath.Join(folder, suite.VariantsDir), resolved) {
+			return nil, fmt.Errorf("question %s: %s is missing, or leads out of %s/; make the variants again", record.ID, place, suite.VariantsDir)
+		}
+	}
+	return files, nil
 }

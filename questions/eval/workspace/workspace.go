@@ -49,9 +49,6 @@ func newWorkspace(record questions.Record, repo *checkout, outside map[string]st
 		}
 	}
 	for name, place := range outside {
-		if resolved, err := RealPath(place); err != nil || !isPython(resolved) {
-			return nil, fmt.Errorf("question %s: its test file %s is missing, or leads to no Python file", record.ID, place)
-		}
 		w.own[name], w.outside = place, append(w.outside, name)
 	}
 	for _, function := range w.functions() {
