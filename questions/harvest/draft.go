@@ -39,7 +39,7 @@ func (h *harvester) draftOption(ctx context.Context, o *option) (outcome, error)
 		return nil
 	}
 	bare := questions.Spec{Ask: o.row.ask, Func: o.Name}
-	seen, err := h.vetter.Observe(ctx, o.tests)
+	seen, err := h.observe(ctx, o.tests)
 	if err == nil && !maps.Equal(seen.Activity(o.Name).Hits, o.activity.Hits) {
 		err = questions.Refuse(vet.TestOrder, "the function runs other lines when the tests run without their neighbours")
 	}
@@ -79,6 +79,31 @@ func (h *harvester) draftOption(ctx context.Context, o *option) (outcome, error)
 		}
 	}
 	return result, nil
+}
+
+// maxHeld bounds the memory of the observations that are kept, in events.
+const maxHeld = 1_000_000
+
+// observe makes one run serve all the questions over the same tests.
+func (h *harvester) observe(ctx context.Context, tests []string) (*vet.Observation, error) {
+	key := strings.Join(tests, "\n")
+	h.mu.Lock()
+	seen := h.observed[key]
+	h.mu.Unlock()
+	if seen != nil {
+		return seen, nil
+	}
+	seen, err := h.vetter.Observe(ctx, tests)
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.held += len(seen.Run.Records); h.held > maxHeld {
+		h.observed, h.held = map[string]*vet.Observation{}, len(seen.Run.Records)
+	}
+	h.observed[key] = seen
+	return seen, nil
 }
 
 func (h *harvester) dropQuestion(l *lead, spec questions.Spec, fault *questions.Refusal) suite.Drop {

@@ -56,7 +56,7 @@ func (e *ShortError) Error() string {
 		"ask for fewer with -n, name more tests, or widen the aim", e.Found, e.Wanted, suite.ReportFile)
 }
 
-// harvester is one harvest. The survey fills it in; after that, only drops is written.
+// harvester is one harvest. The survey fills it in; after that, only what mu guards is written.
 type harvester struct {
 	Options
 	project    *collector.Project
@@ -72,8 +72,10 @@ type harvester struct {
 	files   []string           // the test files that leads lie in
 	notes   []string
 
-	mu    sync.Mutex
-	drops []suite.Drop
+	mu       sync.Mutex
+	drops    []suite.Drop
+	observed map[string]*vet.Observation // by their tests
+	held     int                         // events in observed
 }
 
 // Run harvests into a folder, or resumes there. With a *ShortError it returns the benchmark too.
@@ -83,7 +85,7 @@ func Run(ctx context.Context, options Options, dir string) (*suite.Suite, error)
 		return nil, err
 	}
 	defer project.Close()
-	h := &harvester{Options: options, project: project, vetter: vet.New(project), order: map[string]int{}, targets: map[string]*target{}}
+	h := &harvester{Options: options, project: project, vetter: vet.New(project), order: map[string]int{}, targets: map[string]*target{}, observed: map[string]*vet.Observation{}}
 	h.RepoName, h.Jobs = cmp.Or(h.RepoName, filepath.Base(project.Root)), cmp.Or(h.Jobs, runtime.GOMAXPROCS(0))
 	h.categories = h.chosenCategories()
 	from, to := h.Shard.Range(h.N)
@@ -160,6 +162,14 @@ func (h *harvester) harvest(ctx context.Context, out *suite.Output, repo suite.R
 		s.Report.Notes = append(s.Report.Notes, suite.Note{Repo: h.RepoName, Text: text})
 	}
 	return s, out.Finish(s)
+}
+
+// remember keeps a step's result in the journal, unless an interruption may have spoilt it.
+func remember[T any](ctx context.Context, h *harvester, key string, do func() (T, error)) (T, error) {
+	return suite.Remember(h.journal, key, func() (T, error) {
+		result, err := do()
+		return result, cmp.Or(ctx.Err(), err)
+	})
 }
 
 func (h *harvester) drop(kind, subject string, fault *questions.Refusal) suite.Drop {

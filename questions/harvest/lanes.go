@@ -159,7 +159,7 @@ type outcome struct {
 }
 
 func (h *harvester) draft(ctx context.Context, ln *lane, o *option) error {
-	result, err := suite.Remember(h.journal, "draft "+suite.Digest(o.Name, o.tests, o.row.ask), func() (outcome, error) {
+	result, err := remember(ctx, h, "draft "+suite.Digest(o.Name, o.tests, o.row.ask), func() (outcome, error) {
 		return h.draftOption(ctx, o)
 	})
 	if o.candidate = result.Candidate; o.candidate != nil {
@@ -177,7 +177,7 @@ func (h *harvester) confirm(ctx context.Context, ln *lane, o *option) error {
 		h.settle(ln, o, outcome{Drops: []suite.Drop{h.dropQuestion(o.lead, record.Spec, &questions.Refusal{Reason: NearDuplicate})}})
 		return nil
 	}
-	result, err := suite.Remember(h.journal, "confirm "+suite.Digest(record.Spec, record.Tests), func() (outcome, error) {
+	result, err := remember(ctx, h, "confirm "+suite.Digest(record.Spec, record.Tests), func() (outcome, error) {
 		err := h.vetter.Confirm(ctx, o.candidate, h.others(o.lead))
 		if fault := vet.AsRefusal(err); fault != nil {
 			return outcome{Drops: []suite.Drop{h.dropQuestion(o.lead, record.Spec, fault)}, BadLead: true}, nil

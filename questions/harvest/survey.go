@@ -17,7 +17,7 @@ import (
 const (
 	maxWaves    = 4
 	batchTests  = 20 // in one traced run
-	batchEvents = vet.MaxTestEvents * 3 / 2
+	batchEvents = vet.MaxTestEvents * 2
 	waveEvents  = 120_000 // for each question, or for 40 if fewer are wanted
 )
 
@@ -31,7 +31,7 @@ func (h *harvester) survey(ctx context.Context) error {
 			h.progress.stage("collecting tests")
 			files := first(unlisted, h.waveFiles())
 			unlisted = unlisted[len(files):]
-			l, err := suite.Remember(h.journal, fmt.Sprint("list ", wave), func() (listing, error) {
+			l, err := remember(ctx, h, fmt.Sprint("list ", wave), func() (listing, error) {
 				return h.list(ctx, slices.DeleteFunc(slices.Clone(all), func(file string) bool { return slices.Contains(files, file) }))
 			})
 			if err != nil {
@@ -82,7 +82,7 @@ func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []st
 	group.SetLimit(h.Jobs)
 	for i, batch := range wave {
 		group.Go(func() (err error) {
-			profiles[i], err = suite.Remember(h.journal, "survey "+suite.Digest(batch), func() ([]*vet.Profile, error) {
+			profiles[i], err = remember(running, h, "survey "+suite.Digest(batch), func() ([]*vet.Profile, error) {
 				return surveyFile(running, vetter, batch, waveEvents*max(h.N, 40)/len(wave))
 			})
 			h.progress.step("surveying " + suite.FileOf(batch[0]))
@@ -205,6 +205,11 @@ func (h *harvester) conclude(listed, unlisted int) error {
 		text += fmt.Sprintf(" %d more test files were not collected.", unlisted)
 	}
 	h.notes = append(h.notes, text)
+	for _, drop := range h.drops {
+		if drop.Reason == string(vet.Writes) {
+			h.notes = append(h.notes, fmt.Sprintf("%s ran and wrote into the repository (%s).", drop.Subject, drop.Detail))
+		}
+	}
 	return nil
 }
 

@@ -285,7 +285,7 @@ func (p *Profile) luckFault() *questions.Refusal {
 // writeFault finds a test that made a file only because it was missing, which no later run shows.
 func (v *Vetter) writeFault(p *Profile) (fault *questions.Refusal) {
 	v.written.Range(func(name, _ any) bool {
-		if strings.Contains(textOf(p.code), name.(string)) {
+		if strings.Contains(quotesAndSpace.Replace(textOf(p.code)), name.(string)+"'") {
 			fault = refusal(Writes, "it changes %s", name)
 		}
 		return fault == nil
