@@ -36,6 +36,7 @@ func (h *harvester) draftOption(ctx context.Context, o *option) (outcome, error)
 			return err
 		}
 		result.Drops = append(result.Drops, h.dropQuestion(o.lead, spec, fault))
+		result.BadLead = result.BadLead || fault.Reason == vet.Machine && (spec.Func == o.Name)
 		return nil
 	}
 	bare := questions.Spec{Ask: o.row.ask, Func: o.Name}
@@ -66,7 +67,7 @@ func (h *harvester) draftOption(ctx context.Context, o *option) (outcome, error)
 			err = questions.Refuse(OtherDifficulty, "it is %s", candidate.Record.Difficulty.Level)
 		}
 		if err != nil {
-			if err = refused(spec, err); err != nil {
+			if err = refused(spec, err); err != nil || result.BadLead {
 				return result, err
 			}
 			continue
@@ -144,7 +145,7 @@ func pathsOf(run *vet.Run, name string) [][]int {
 func (d *drafting) luck(keys ...any) float64 { return d.chance(d.Name, d.tests, d.ask, keys) }
 
 // maxInvocation is the latest invocation that a reader is asked to find.
-const maxInvocation = 40
+const maxInvocation = 24
 
 // selections returns the invocations that a question may select, from 1, the best first by a score;
 // those that score 0 are left out. 0 stands for all of them, and is the only choice over several tests.

@@ -28,7 +28,8 @@ type lane struct {
 	places   int
 	options  []*option
 	picks    []*option
-	spent    bool // it has no more to give
+	failures map[*target]float64 // what spoils one question about a function tends to spoil the next
+	spent    bool                // it has no more to give
 }
 
 // option is a kind of question about a lead.
@@ -46,7 +47,7 @@ func (h *harvester) plan() []*lane {
 	groups := (h.N-1)/(laneSize*len(h.categories)) + 1
 	var lanes []*lane
 	for i := range groups * len(h.categories) {
-		lanes = append(lanes, &lane{category: h.categories[i%len(h.categories)]})
+		lanes = append(lanes, &lane{category: h.categories[i%len(h.categories)], failures: map[*target]float64{}})
 	}
 	for i := range h.N {
 		lanes[i%len(lanes)].places++
@@ -93,12 +94,15 @@ func (h *harvester) newOption(l *lead, r *row, category string) *option {
 	}
 	// Lanes cannot see one another, so chance spreads them over the functions.
 	promise := appeal(l.activity, l.events)/2 + 2.5*h.chance(category, l.Name) + h.chance(category, r.ask) + r.favour
+	if strings.HasSuffix(l.Name, "__") {
+		promise--
+	}
 	return &option{lead: l, row: r, promise: promise, reach: vet.Reach(category, 1<<10, activities...)}
 }
 
 // score ranks an option for the lane's next place.
 func (ln *lane) score(o *option, wantIndirect bool) float64 {
-	score := o.promise + 2*o.reach
+	score := o.promise + 2*o.reach - ln.failures[o.target]
 	if o.reach >= 1 {
 		score += 1.5
 	}
@@ -122,7 +126,7 @@ func (ln *lane) score(o *option, wantIndirect bool) float64 {
 // option until one that is already drafted leads, and confirms that.
 func (h *harvester) next(ctx context.Context, ln *lane) error {
 	wantIndirect := (len(ln.picks)+slices.Index(h.categories, ln.category))%2 == 0
-	for drafts, failed := 0, map[*target]float64{}; ; {
+	for drafts := 0; ; {
 		ready := slices.ContainsFunc(ln.options, func(o *option) bool { return !o.gone && o.candidate != nil })
 		var best *option
 		var top float64
@@ -130,7 +134,7 @@ func (h *harvester) next(ctx context.Context, ln *lane) error {
 			if o.gone || o.candidate == nil && (ready && drafts >= patience || drafts >= maxDrafts) {
 				continue
 			}
-			if score := ln.score(o, wantIndirect) - failed[o.target]; best == nil || score > top {
+			if score := ln.score(o, wantIndirect); best == nil || score > top {
 				best, top = o, score
 			}
 		}
@@ -144,9 +148,6 @@ func (h *harvester) next(ctx context.Context, ln *lane) error {
 		picks := len(ln.picks)
 		if err := step(ctx, ln, best); err != nil || len(ln.picks) > picks {
 			return err
-		}
-		if best.gone { // what spoils one question about a function tends to spoil the next
-			failed[best.target] += 0.7
 		}
 	}
 }
@@ -193,7 +194,11 @@ func (h *harvester) confirm(ctx context.Context, ln *lane, o *option) error {
 
 func (h *harvester) settle(ln *lane, o *option, result outcome) {
 	h.report(result.Drops...)
-	o.gone = result.Candidate == nil
+	if o.gone = result.Candidate == nil; result.BadLead {
+		ln.failures[o.target] += 3
+	} else if o.gone {
+		ln.failures[o.target] += 0.7
+	}
 	for _, other := range ln.options {
 		other.gone = other.gone || result.BadLead && other.lead == o.lead
 	}

@@ -29,8 +29,9 @@ type target struct {
 // visit is what a function did in one test of the survey.
 type visit struct {
 	*vet.Activity
-	test   string
-	events int // of the whole test
+	test    string
+	events  int  // of the whole test
+	expects bool // an exception
 }
 
 func (t *target) worthAsking() bool {
@@ -87,7 +88,11 @@ func (h *harvester) newLead(t *target, visits []visit) *lead {
 // appeal is how much there is to ask about a visit, and how little else must be followed to get there.
 func appeal(a *vet.Activity, events int) float64 {
 	lines := float64(a.Lines())
-	return math.Log2(min(lines, 200))/2 + math.Log2(float64(len(a.Hits)))/2 - max(0, math.Log2(lines/600)) - max(0, math.Log2(float64(events)/8000))/2
+	score := math.Log2(min(lines, 200))/2 + math.Log2(float64(len(a.Hits)))/2
+	if a.Drawn {
+		score -= 12
+	}
+	return score - max(0, math.Log2(lines/600)) - max(0, math.Log2(float64(events)/8000))/2
 }
 
 // leads returns the function's best single tests, and its best sets of tests from one file.

@@ -107,7 +107,7 @@ func proposeDefUse(d *drafting) []questions.Spec {
 	var variables []string
 	pairs, used := 0, slices.DeleteFunc(slices.Clone(d.Locals()), func(name string) bool { return uses[name] == 0 })
 	for _, name := range ranked(used, func(name string) float64 { return float64(min(definitions[name], 3)) + d.luck(name) }) {
-		if pairs < 14 {
+		if pairs < 14 && (name != "self" || pairs < 6) {
 			variables, pairs = append(variables, name), pairs+uses[name]
 		}
 	}

@@ -1,6 +1,7 @@
 package harvest
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -59,7 +60,13 @@ func (d *drafting) mine(t *table, observations []moment) (held, missed []invaria
 	held, missed = invariant.Mine(columns, evaluated)
 	// Each kind has one chance, so that the many bounds do not crowd the relations out.
 	rank := func(p invariant.Predicate) float64 { return d.luck(p.Kind) + d.luck(p.Expr)/2 }
-	return ranked(held, rank), ranked(missed, rank)
+	failing := map[string]bool{}
+	return ranked(held, rank), slices.DeleteFunc(ranked(missed, rank), func(p invariant.Predicate) bool {
+		// Near misses that fail together are one fact in several forms.
+		repeated := failing[fmt.Sprint(p.Truth)]
+		failing[fmt.Sprint(p.Truth)] = true
+		return repeated
+	})
 }
 
 // eachMined calls visit for the points that are seen often enough, with what was mined there.

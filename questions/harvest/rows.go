@@ -104,7 +104,8 @@ func recurses(h *harvester, l *lead) bool {
 }
 
 func crashesSometimes(_ *harvester, l *lead) bool {
-	return l.activity.Escapes > 0 && slices.ContainsFunc(l.each, func(v visit) bool { return v.Escapes == 0 })
+	return len(l.each) >= 3 && l.activity.Escapes > 0 && slices.ContainsFunc(l.each, func(v visit) bool { return v.Escapes == 0 }) &&
+		slices.ContainsFunc(l.each, func(v visit) bool { return v.expects != (v.Escapes > 0) })
 }
 
 // raisesOften wants exceptions in two of several tests, or the answer would be that of one of them alone.

@@ -104,7 +104,7 @@ func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []st
 		}
 		h.usable++
 		for _, name := range slices.Sorted(maps.Keys(profile.Funcs)) {
-			if err := h.addVisit(ctx, name, visit{profile.Funcs[name], profile.Test, profile.Events}); err != nil {
+			if err := h.addVisit(ctx, name, visit{profile.Funcs[name], profile.Test, profile.Events, profile.Expects}); err != nil {
 				return err
 			}
 		}

@@ -66,13 +66,10 @@ func (v *Vetter) reorder(ctx context.Context, c *Candidate, plan *questions.Plan
 	request := v.fork(tests, plan.Scope)
 	request.MaxEvents = MaxEvents * (len(others) + 1)
 	run, err := v.record(ctx, request)
-	if err == nil {
-		run, err = run.only(c.Record.Tests)
-	}
 	if err != nil {
 		return err
 	}
-	return agrees(ctx, c, run, TestOrder, "when tests run in another order")
+	return agrees(ctx, c, run.only(c.Record.Tests), TestOrder, "when tests run in another order")
 }
 
 func (v *Vetter) repeat(ctx context.Context, c *Candidate, plan *questions.Plan, repeat int) error {

@@ -84,7 +84,7 @@ func assertions(code []*source.Func) string {
 func (s screening) crashesAreExpected() bool {
 	crashing := s.texts("test")
 	return !slices.ContainsFunc(s.seen.Profiles, func(p *Profile) bool {
-		return slices.Contains(crashing, p.Test) != expectsException.MatchString(textOf(p.code))
+		return slices.Contains(crashing, p.Test) != p.Expects
 	})
 }
 

@@ -18,12 +18,15 @@ type Profile struct {
 	Fault  *questions.Refusal   `json:",omitempty"` // why no question may rest on the test
 	Funcs  map[string]*Activity `json:",omitempty"` // by name; test code is left out
 	Events int
+	// Expects says that the test's code expects an exception.
+	Expects bool `json:",omitempty"`
 
 	files     map[string]bool
 	code      []*source.Func // the test with its fixtures and helpers
 	luck      luck
 	evidence  map[luck]string
 	seesPaths bool
+	drawn     bool // a seeded number has been drawn
 }
 
 // Activity is what a function did.
@@ -36,6 +39,7 @@ type Activity struct {
 	Calls       int            `json:",omitempty"` // of named functions, at any depth beneath it
 	Callees     map[string]int `json:",omitempty"` // its own calls of named functions
 	Indirect    bool           `json:",omitempty"` // no test called it itself
+	Drawn       bool           `json:",omitempty"` // it ran after a seeded draw, whose result no reader can work out
 }
 
 // Lines returns the number of line events.
@@ -54,6 +58,7 @@ func Sum(activities ...*Activity) *Activity {
 			continue
 		}
 		sum.File, sum.Indirect = a.File, sum.Indirect && a.Indirect
+		sum.Drawn = sum.Drawn || a.Drawn
 		sum.Invocations += a.Invocations
 		sum.Exceptions += a.Exceptions
 		sum.Escapes += a.Escapes
@@ -186,6 +191,7 @@ func (v *Vetter) profiles(run *Run) []*Profile {
 		case *trace.Outcome:
 			fail(p.luckFault()) // first, as it holds whether or not a flaky test passed
 			fail(outcomeFault(record))
+			p.Expects = expectsException.MatchString(textOf(p.code))
 			fail(v.writeFault(p))
 			if p.Events > MaxTestEvents {
 				fail(refusal(TooLong, "it runs too many events"))
@@ -219,7 +225,7 @@ func (p *Profile) add(event *trace.Event, frames map[int]*frame, findings map[in
 	case event.Kind == trace.Raise && event.Exception != nil && !strings.HasPrefix(event.Exception.Type, "Stop") && event.Exception.Type != "GeneratorExit":
 		a.Exceptions++
 	case event.Kind == trace.Return:
-		a.Calls += f.calls
+		a.Calls, a.Drawn = a.Calls+f.calls, a.Drawn || p.drawn
 		if event.Raised && (event.Exception == nil || event.Exception.Type != "GeneratorExit") {
 			a.Escapes++
 		}
@@ -260,7 +266,7 @@ func (p *Profile) note(found finding, event *trace.Event) {
 		}
 	}
 	if p.luck&seeds != 0 {
-		l &^= draws
+		p.drawn, l = p.drawn || l&draws != 0, l&^draws
 	}
 	for _, kind := range []luck{clock, entropy, draws, machine} {
 		if l&kind != 0 && p.evidence[kind] == "" {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"path"
 	"path/filepath"
 	"slices"
@@ -26,7 +25,6 @@ type Run struct {
 	Header  trace.Header
 	Records []trace.Record
 	*collector.Result
-	stream []byte
 }
 
 // Events yields the run's events.
@@ -78,12 +76,12 @@ func (v *Vetter) recordOnce(ctx context.Context, request collector.Request) (*Ru
 		return nil, questions.Refuse(CannotRun, "%v", err)
 	}
 	result.Changed = slices.DeleteFunc(result.Changed, v.isOutput)
-	reader, err := trace.NewReader(bytes.NewReader(stream.Bytes()))
+	reader, err := trace.NewReader(&stream)
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
-	run := &Run{Header: reader.Header(), Result: result, stream: stream.Bytes()}
+	run := &Run{Header: reader.Header(), Result: result}
 	for record, err := range reader.Records() {
 		if err != nil {
 			return nil, err
@@ -138,7 +136,7 @@ func outcomeFault(outcome *trace.Outcome) *questions.Refusal {
 }
 
 // only turns the run into one of just these tests, in this order.
-func (r *Run) only(tests []string) (*Run, error) {
+func (r *Run) only(tests []string) *Run {
 	part := &Run{Header: r.Header, Result: &collector.Result{Gaps: r.Gaps}}
 	part.Header.Tests = tests
 	segments, current := map[string][]trace.Record{}, ""
@@ -160,25 +158,12 @@ func (r *Run) only(tests []string) (*Run, error) {
 	for _, test := range tests {
 		part.Records = append(part.Records, segments[test]...)
 	}
-	end := &trace.End{Complete: len(r.Gaps) == 0}
-	part.Records = append(part.Records, end)
 	frames := map[int]int{0: 0} // frames are numbered in order of appearance
 	for event := range part.Events {
-		end.Events++
 		if _, ok := frames[event.Frame]; !ok {
 			frames[event.Frame] = len(frames)
 		}
 		event.Frame, event.Parent = frames[event.Frame], frames[event.Parent]
 	}
-	var stream bytes.Buffer
-	writer, err := trace.NewWriter(&stream, part.Header)
-	if err != nil {
-		return nil, err
-	}
-	for _, record := range part.Records {
-		err = errors.Join(err, writer.Write(record))
-	}
-	err = errors.Join(err, writer.Close())
-	part.stream = stream.Bytes()
-	return part, err
+	return part
 }

@@ -6,7 +6,6 @@
 package vet
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -200,12 +199,7 @@ func answerFrom(ctx context.Context, run *Run, spec questions.Spec) (questions.R
 	if err := run.Fault(); err != nil {
 		return questions.Result{}, nil, err
 	}
-	reader, err := trace.NewReader(bytes.NewReader(run.stream))
-	if err != nil {
-		return questions.Result{}, nil, err
-	}
-	defer reader.Close()
-	sheet, err := questions.Answer(ctx, reader, []questions.Query{{Spec: spec}})
+	sheet, err := questions.Answer(ctx, questions.Replay{Head: run.Header, Items: run.Records}, []questions.Query{{Spec: spec}})
 	if err != nil {
 		return questions.Result{}, nil, err
 	}

@@ -51,8 +51,8 @@ type miner struct {
 // predicates that were already evaluated. Columns that never change are only compared with others.
 func Mine(columns []Column, evaluated []Predicate) (held, missed []Predicate) {
 	m := miner{found: slices.Clone(evaluated)}
+	columns = m.unequal(columns)
 	for i, x := range columns {
-		m.observations = len(x.Values)
 		if varies(x) {
 			m.single(x)
 		}
@@ -79,6 +79,20 @@ func Mine(columns []Column, evaluated []Predicate) (held, missed []Predicate) {
 		}
 	}
 	return held, missed
+}
+
+// unequal keeps one of the columns that are always equal, as the others would only repeat its predicates.
+func (m *miner) unequal(columns []Column) []Column {
+	var kept []Column
+	for _, x := range columns {
+		m.observations = len(x.Values)
+		if at := slices.IndexFunc(kept, func(y Column) bool { return slices.Equal(x.Values, y.Values) }); at < 0 {
+			kept = append(kept, x)
+		} else if varies(x) {
+			m.add("order", kept[at].Expr+" == "+x.Expr, func(int) bool { return true })
+		}
+	}
+	return kept
 }
 
 func varies(x Column) bool { return slices.Min(x.Values) != slices.Max(x.Values) }
@@ -132,9 +146,7 @@ func (m *miner) single(x Column) {
 
 // order keeps the strongest comparison that held, and the stronger ones that nearly did.
 func (m *miner) order(x, y Column) {
-	if m.add("order", x.Expr+" == "+y.Expr, func(n int) bool { return x.Values[n] == y.Values[n] }) {
-		return
-	}
+	m.add("order", x.Expr+" == "+y.Expr, func(n int) bool { return x.Values[n] == y.Values[n] })
 	// Values whose ranges lie far apart have an order that takes no thought.
 	if slices.Max(x.Values)+1 < slices.Min(y.Values) || slices.Max(y.Values)+1 < slices.Min(x.Values) {
 		return
@@ -186,8 +198,7 @@ func Structural(exprs []string, types map[string]string) []Predicate {
 		}
 		for _, x := range exprs {
 			if slices.Contains([]string{"list", "tuple", "dict", "set"}, types[xs]) && (types[x] == "int" || types[x] == "str") {
-				found = append(found,
-					Predicate{Expr: x + " in " + xs, Kind: "membership"}, Predicate{Expr: x + " not in " + xs, Kind: "membership"})
+				found = append(found, Predicate{Expr: x + " in " + xs, Kind: "membership"})
 			}
 		}
 	}

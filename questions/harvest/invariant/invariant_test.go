@@ -36,6 +36,6 @@ func TestRelationsAndNearMissesAreMined(t *testing.T) {
 }
 
 func TestStructuralPredicatesFollowTypes(t *testing.T) {
-	assert.ElementsMatch(t, []string{"xs == sorted(xs)", "len(set(xs)) == len(xs)", "x in xs", "x not in xs"},
+	assert.ElementsMatch(t, []string{"xs == sorted(xs)", "len(set(xs)) == len(xs)", "x in xs"},
 		exprs(Structural([]string{"xs", "x", "cart"}, map[string]string{"xs": "list", "x": "int", "cart": "Cart"})))
 }
