@@ -4,10 +4,13 @@ LINTERS := .cache/linters
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 ON_SHOP := --repo fixtures/shop --python $(VENV)/bin/python --func total tests/test_cart.py::test_total
 
+# One static binary, and one set of compiled packages for every target.
+export CGO_ENABLED = 0
+
 .PHONY: build dist demo test lint differential
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/fluxtrace ./cmd/fluxtrace
+	go build -o bin/fluxtrace ./cmd/fluxtrace
 
 # Archives and wheels in dist/. Set VERSION=1.2.3, and PLATFORMS=linux/amd64 for fewer than all.
 dist:
