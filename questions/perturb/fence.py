@@ -118,6 +118,11 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
         outcome.force_result(pytest.CollectReport(collector.nodeid, "failed", breaches[0], []))
 
 
+def pytest_plugin_registered(manager: pytest.PytestPluginManager) -> None:
+    if ORIGINAL.exists():  # Rewriting what assertions are left takes longer than running most tries.
+        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not manager.rewrite_hook]
+
+
 def pytest_collection_finish(session: pytest.Session) -> None:
     ids = [f"{item.path}::{item.nodeid.partition('::')[2]}" for item in session.items]
     (HERE / "collected.json").write_text(json.dumps(ids))

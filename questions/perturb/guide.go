@@ -52,6 +52,8 @@ func newGuide(run *vet.Run, plan *questions.Plan) *guide {
 	// callers has, for each line asked about, the lines that were on the stack when it ran.
 	callers := map[line]map[line]bool{}
 	count, invocations, hits := 0, 0, 0
+	hitLine, hit := moment(plan)
+	var stack []line // of the last event asked about
 	for event := range run.Events {
 		count++
 		fn, f := event.Func.Func, frames[event.Frame]
@@ -76,23 +78,46 @@ func newGuide(run *vet.Run, plan *questions.Plan) *guide {
 		if !subject {
 			continue
 		}
-		asked := f.asked && (spec.Hit == 0 || hits < spec.Hit)
+		asked := f.asked && (hit == 0 || hits < hit)
 		if asked {
-			if g.last = count; callers[f.at] == nil {
+			if g.last, stack = count, stack[:0]; callers[f.at] == nil {
 				callers[f.at] = map[line]bool{}
 			}
-			if event.Kind == trace.Line && event.Line == spec.Line {
+			if event.Kind == trace.Line && event.Line == hitLine || event.Kind == trace.Return && hitLine == 0 {
 				hits++
 			}
 		}
 		for caller := f.parent; caller != nil; caller = caller.parent {
 			if g.heat[caller.at] = otherCall; asked && source.IsTest(caller.at.file) {
-				callers[f.at][caller.at] = true
+				callers[f.at][caller.at], stack = true, append(stack, caller.at)
 			}
 		}
 	}
 	g.weigh(callers)
+	if hit > 0 { // What came before the moment asked about only moves it.
+		for at := range g.heat {
+			g.heat[at] /= 3
+		}
+		for _, at := range stack {
+			g.heat[at] = 1
+		}
+	}
 	return g
+}
+
+// moment returns which run of which line a question is about, or a hit of 0 if it is about them all.
+// Line 0 stands for the invocation as a whole.
+func moment(plan *questions.Plan) (line, hit int) {
+	spec := plan.Spec
+	for _, target := range plan.Scope.Targets {
+		if loops := target.Func.StmtsAt(spec.Loop); spec.Iteration > 0 && len(loops) > 0 && len(loops[0].Body) > 0 {
+			return loops[0].Body[0].Line, spec.Iteration
+		}
+	}
+	if spec.Ask == "observed_state" || spec.Ask == "data_slice" {
+		return spec.Line, max(spec.Hit, 1)
+	}
+	return spec.Line, spec.Hit
 }
 
 func isSubject(fn *source.Func, spec questions.Spec) bool {

@@ -74,8 +74,7 @@ func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts [
 	if s.replica, err = m.library.Gather(ctx, home, tests); err != nil {
 		return nil, errors.Join(ctx.Err(), questions.Refuse(CannotCopy, "%v", err))
 	}
-	plan, err := questions.NewPlan(ctx, original.Spec, project.Source)
-	if err != nil {
+	if s.plan, err = questions.NewPlan(ctx, original.Spec, project.Source); err != nil {
 		return nil, err
 	}
 	seen, err := v.Survey(ctx, m.from.Tests(original), vet.MaxEvents)
@@ -87,13 +86,14 @@ func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts [
 	} else if err != nil {
 		return nil, err
 	}
-	s.guide, s.copies = newGuide(seen.Run, plan), m.vetter.Copies(seen)
+	s.guide, s.copies = newGuide(seen.Run, s.plan), m.vetter.Copies(seen)
+	s.guide.hints.Answer = string(original.Answer)
 	if err := s.guide.learnValues(ctx, v, m.from.Tests(original), project.Source); err != nil {
 		return nil, err
 	}
 	finds, err := s.run(ctx)
 	for _, find := range finds {
-		drafts = append(drafts, draft{find.name, tests, s.replica.Diff(find.edits), find.Candidate})
+		drafts = append(drafts, draft{find.name, tests, s.replica.Diff(find.edits), find.candidate})
 		err = errors.Join(err, s.replica.Write(m.pending(find.name), find.edits))
 	}
 	return drafts, err
@@ -159,10 +159,20 @@ func (m *maker) accept(original questions.Record, d draft, o *outcome) error {
 	record.Spec, record.Tests = original.Spec, prefixed(folder, d.Tests)
 	record.ID = questions.ID(original.Repo, record.Spec, record.Tests)
 	record.Repo, record.Commit, record.VariantOf, record.Edit = original.Repo, original.Commit, original.ID, d.Edit
+	record.Question = whereabouts(record.Tests) + record.Question
 	o.Variants = append(o.Variants, record)
 	o.Used = append(o.Used, slices.DeleteFunc(slices.Clone(d.Candidate.Files), func(file string) bool {
 		return m.from.Repo(original.Repo).Files[file] == ""
 	})...)
 	to := filepath.Join(m.out.Dir, folder)
 	return errors.Join(os.RemoveAll(to), os.CopyFS(to, os.DirFS(m.pending(d.Package))))
+}
+
+// whereabouts keeps a reader from taking the repository's tests of the same names for the variant's.
+func whereabouts(tests []string) string {
+	text := "The tests of this question are not the repository's own, but copies with other inputs: `" + strings.Join(filesOf(tests), "`, `") + "`."
+	if slices.ContainsFunc(tests, func(test string) bool { return strings.HasSuffix(test, "]") }) {
+		text += " What a test's name has in brackets is only a label, and may not show the values that it is given."
+	}
+	return text + "\n\n"
 }

@@ -19,37 +19,42 @@ import (
 
 // The search is bounded by counts, so that a seed gives the same variants on any machine.
 const (
-	firstTries  = 14 // in the first round, for one variant
-	moreTries   = 10 // than the round before, and for each further variant
-	spares      = 2  // finds beyond those wanted, for those that fail their confirmation
+	firstTries  = 24 // in the first round, for one variant
+	moreTries   = 8  // than the round before, and for each further variant
+	choice      = 4  // promising tries, for each variant, after which a round makes no more
+	maxVetted   = 5  // tries in a round, for each variant
+	spares      = 1  // finds beyond those wanted, for one that fails its confirmation
 	harderUntil = 2  // the rounds after which a variant that is no harder will do
 	maxRounds   = 5
 )
 
 // try is one set of edits, with what came of it.
 type try struct {
-	name  string // of its package
-	edits []replica.Patch
-	sites []*inputs.Site // of the edits that its parent did not have
-	score float64
-	*vet.Candidate
+	name      string // of its package
+	edits     []replica.Patch
+	sites     []*inputs.Site // of the edits that its parent did not have
+	glimpse   *vet.Glimpse
+	answer    string         // see plain
+	candidate *vet.Candidate // once it is vetted
 }
 
 // search looks for the variants of one question.
 type search struct {
 	*maker
 	original questions.Record
+	plan     *questions.Plan
 	replica  *replica.Replica
 	guide    *guide
 	copies   *vet.Vetter
 	inputs   *inputs.Inputs
 	rng      *rand.Rand
 
-	answers  [][]byte // those that a variant may not have
-	toBeat   float64
+	base     *vet.Glimpse    // of the unedited copy
+	taken    map[string]bool // the answers that a variant may not have
+	paths    map[string]bool
 	proposed map[string]bool
-	parents  []*try // those that ran to an answer, new or not
-	finds    []*try
+	parents  []*try // those that took a new path or gave a new answer
+	finds    []*try // those that are vetted, each with another answer
 	failures map[questions.Reason]int
 	examples map[questions.Reason]string
 }
@@ -59,7 +64,7 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 	seed := fnv.New64a()
 	seed.Write([]byte(s.original.ID))
 	s.rng = rand.New(rand.NewPCG(uint64(s.Seed), seed.Sum64()))
-	s.answers = [][]byte{s.plain(s.original.Answer, s.original.Tests)}
+	s.taken, s.paths = map[string]bool{plain(s.original.Answer, s.original.Tests): true}, map[string]bool{}
 	s.failures, s.examples = map[questions.Reason]int{}, map[questions.Reason]string{}
 
 	var err error
@@ -87,26 +92,31 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 	case len(s.finds) == 0:
 		return nil, s.whyNone()
 	}
-	slices.SortStableFunc(s.finds, byScore)
+	slices.SortStableFunc(s.finds, func(a, b *try) int { return cmp.Compare(b.difficulty(), a.difficulty()) })
 	return s.finds[:min(len(s.finds), s.Variants+spares)], nil
 }
 
-func byScore(a, b *try) int { return cmp.Or(cmp.Compare(b.score, a.score), len(a.edits)-len(b.edits)) }
+func (t *try) difficulty() float64 { return t.candidate.Record.Difficulty.Score }
 
-func (s *search) harder() (count int) {
+func byPromise(a, b *try) int {
+	return cmp.Or(cmp.Compare(b.glimpse.Score, a.glimpse.Score), len(a.edits)-len(b.edits))
+}
+
+func (s *search) enoughHarder() bool {
+	count := 0
 	for _, find := range s.finds {
-		if find.score > s.toBeat {
+		if s.original.Difficulty == nil || find.difficulty() > s.original.Difficulty.Score {
 			count++
 		}
 	}
-	return count
+	return count >= s.Variants
 }
 
 func (s *search) satisfied(rounds int) bool {
-	return s.harder() >= s.Variants || rounds >= harderUntil && len(s.finds) >= s.Variants
+	return s.enoughHarder() || rounds >= harderUntil && len(s.finds) >= s.Variants
 }
 
-// round runs new tries in forks of one process, after the unedited copy.
+// round runs new tries in forks of one process: each for a glance, and the best of them to be vetted.
 func (s *search) round(ctx context.Context, number int) error {
 	tries := s.propose(firstTries+moreTries*(number+s.Variants-1), number)
 	if len(tries) == 0 {
@@ -123,129 +133,126 @@ func (s *search) round(ctx context.Context, number int) error {
 		}
 	}
 	v := s.copies.Collecting(stage.files)
-	if err := s.runUnedited(ctx, v, stage); err != nil {
+	// The unedited copy teaches the fence what is allowed, and shows what copying alone does to the answer.
+	base, err := v.Glance(ctx, stage.ids(unedited, s.replica.Tests), s.plan)
+	if refusal := vet.AsRefusal(err); refusal != nil && base == nil {
+		return questions.Refuse(CopyFails, "a copy with the same inputs has no answer (%s): %s", refusal.Reason, refusal.Detail)
+	} else if base == nil {
 		return err
 	}
-	collected, err := stage.collected()
+	s.base, s.taken[plain(base.Answer, base.Tests)], s.paths[base.Path] = base, true, true
+	fresh, err := s.sift(ctx, v, stage, tries)
 	if err != nil {
 		return err
 	}
+	return s.vet(ctx, v, stage, fresh)
+}
+
+// sift returns the tries that give a new answer, the most promising first.
+func (s *search) sift(ctx context.Context, v *vet.Vetter, stage *stage, tries []*try) (fresh []*try, err error) {
+	collected, err := stage.collected()
+	if err != nil {
+		return nil, err
+	}
+	promising := 0
 	for _, t := range tries {
-		if s.harder() >= s.Variants && len(s.finds) >= s.Variants+spares {
+		if promising >= choice*s.Variants {
 			break
 		}
 		ids := stage.ids(t.name, s.replica.Tests)
 		err := questions.Refuse(vet.CannotRun, "pytest does not collect it under its own name")
 		if !slices.ContainsFunc(ids, func(id string) bool { return !slices.Contains(collected, id) }) {
-			t.Candidate, err = assess(ctx, v, ids, s.original.Spec)
+			t.glimpse, err = v.Glance(ctx, ids, s.plan)
 		}
-		if err != nil && vet.AsRefusal(err) == nil {
-			return err
+		if err != nil {
+			if err := s.reject(t, err); err != nil {
+				return nil, err
+			}
+			continue
 		}
-		s.learn(t, vet.AsRefusal(err))
+		t.answer = plain(t.glimpse.Answer, t.glimpse.Tests)
+		if !s.paths[t.glimpse.Path] || !s.taken[t.answer] {
+			s.paths[t.glimpse.Path], s.parents = true, append(s.parents, t)
+		}
+		if s.taken[t.answer] {
+			s.count(t, SameAnswer, "")
+		} else if fresh = append(fresh, t); t.glimpse.Score > s.base.Score {
+			promising++
+		}
 	}
-	return nil
+	slices.SortStableFunc(fresh, byPromise)
+	return fresh, nil
 }
 
-func assess(ctx context.Context, v *vet.Vetter, tests []string, spec questions.Spec) (*vet.Candidate, error) {
-	seen, err := v.Observe(ctx, tests)
-	if err != nil {
-		return nil, err
-	}
-	return v.Assess(ctx, seen, spec)
-}
-
-// runUnedited teaches the fence what is allowed, and notes the answer that copying alone gives.
-func (s *search) runUnedited(ctx context.Context, v *vet.Vetter, stage *stage) error {
-	c, err := assess(ctx, v, stage.ids(unedited, s.replica.Tests), s.original.Spec)
-	switch refusal := vet.AsRefusal(err); {
-	case err == nil:
-		s.answers = append(s.answers, s.plain(c.Record.Answer, c.Record.Tests))
-		s.toBeat = cmp.Or(s.original.Difficulty, c.Record.Difficulty).Score
-	case refusal == nil:
-		return err
-	case refusal.Reason != vet.Trivial && refusal.Reason != vet.GivenAway:
-		return questions.Refuse(CopyFails, "a copy with the same inputs has no answer (%s): %s", refusal.Reason, refusal.Detail)
+func (s *search) vet(ctx context.Context, v *vet.Vetter, stage *stage, tries []*try) error {
+	vetted := 0
+	for _, t := range tries {
+		at := slices.IndexFunc(s.finds, func(find *try) bool { return find.answer == t.answer })
+		if at >= 0 && t.glimpse.Score <= s.finds[at].glimpse.Score {
+			continue
+		}
+		// Past the first few, a try is vetted only for want of any.
+		if vetted++; s.enoughHarder() && len(s.finds) >= s.Variants+spares || vetted > maxVetted*s.Variants && len(s.finds) >= s.Variants {
+			break
+		}
+		seen, err := v.Observe(ctx, stage.ids(t.name, s.replica.Tests))
+		if err == nil {
+			t.candidate, err = v.Assess(ctx, seen, s.original.Spec)
+		}
+		if err == nil && !bytes.Equal(t.candidate.Record.Answer, t.glimpse.Answer) {
+			err = questions.Refuse(questions.Unrepeatable, "a second run gives another answer")
+		}
+		switch {
+		case err != nil:
+			if err := s.reject(t, err); err != nil {
+				return err
+			}
+		case at < 0:
+			s.finds = append(s.finds, t)
+		case t.difficulty() > s.finds[at].difficulty():
+			s.finds[at] = t
+		}
 	}
 	return nil
 }
 
 // plain returns an answer without what copying changes: the folders of its tests, and their package.
-func (s *search) plain(answer []byte, tests []string) []byte {
+func plain(answer []byte, tests []string) string {
 	for _, file := range filesOf(tests) {
 		answer = bytes.ReplaceAll(answer, []byte(file+"::"), []byte(path.Base(file)+"::"))
 	}
-	return packageName.ReplaceAll(answer, nil)
+	return string(packageName.ReplaceAll(answer, nil))
 }
 
-// learn keeps a try that is worth building on, and turns the search from the sites of one that is not.
-func (s *search) learn(t *try, refusal *questions.Refusal) {
+// reject counts a try that was refused, and returns any other error.
+func (s *search) reject(t *try, err error) error {
+	refusal := vet.AsRefusal(err)
 	if refusal == nil {
-		t.score = t.Record.Difficulty.Score
-		s.parents = append(s.parents, t)
-		answer := s.plain(t.Record.Answer, t.Record.Tests)
-		same := func(other []byte) bool { return bytes.Equal(other, answer) }
-		if !slices.ContainsFunc(s.answers, same) {
-			if at := slices.IndexFunc(s.finds, func(f *try) bool { return same(s.plain(f.Record.Answer, f.Record.Tests)) }); at < 0 {
-				s.finds = append(s.finds, t)
-			} else if byScore(t, s.finds[at]) < 0 {
-				s.finds[at] = t
-			}
-			return
-		}
-		refusal = &questions.Refusal{Reason: SameAnswer}
+		return err
 	}
+	s.parents = slices.DeleteFunc(s.parents, func(parent *try) bool { return parent == t })
 	reason := refusal.Reason
 	if cause, _, _ := strings.Cut(refusal.Detail, ":"); reason == vet.Fails && (cause == string(Fenced) || cause == string(Overtime)) {
 		reason = questions.Reason(cause)
 	}
+	s.count(t, reason, refusal.Detail)
+	return nil
+}
+
+// count notes why a try is no variant, and turns the search from its sites.
+func (s *search) count(t *try, reason questions.Reason, detail string) {
 	s.failures[reason]++
-	s.examples[reason] = cmp.Or(s.examples[reason], refusal.Detail)
+	s.examples[reason] = cmp.Or(s.examples[reason], detail)
 	for _, site := range t.sites {
 		switch {
 		case reason == Fenced || site.Flag && len(t.sites) == 1:
 			site.Weight /= 100
-		case reason == SameAnswer && t.score != s.toBeat: // It bears on the run, at least.
+		case reason == SameAnswer && t.glimpse.Path != s.base.Path: // It bears on the run, at least.
+		case reason == vet.Trivial || reason == vet.GivenAway || reason == vet.TooLong:
 		default:
-			site.Weight *= 1 - 0.5/float64(len(t.sites))
+			site.Weight *= 1 - 0.6/float64(len(t.sites))
 		}
 	}
-}
-
-// propose returns tries that have not been made. Later rounds build on earlier tries, and edit more at once.
-func (s *search) propose(count, round int) (tries []*try) {
-	slices.SortStableFunc(s.parents, byScore)
-	for attempt := 0; attempt < 8*count && len(tries) < count; attempt++ {
-		t := &try{}
-		if from := s.parents; len(from) > 0 && s.rng.IntN(2) == 0 {
-			if len(s.finds) > 0 {
-				from = slices.SortedStableFunc(slices.Values(s.finds), byScore)
-			}
-			t.edits = slices.Clone(from[s.rng.IntN(1+s.rng.IntN(len(from)))].edits)
-		}
-		grow := s.rng.IntN(4) > 0 && (round == 0 || s.failures[vet.TooLong] < 4*round && s.rng.IntN(3) > 0)
-		// Among many inputs, one alone seldom matters.
-		for range 1 + s.rng.IntN(1+min(len(s.inputs.Sites)/4, 1+2*round)) {
-			site := inputs.Pick(s.rng, s.inputs.Sites)
-			if edit, ok := s.inputs.Edit(s.rng, site, grow); ok {
-				t.edits, t.sites = append(slices.DeleteFunc(t.edits, edit.Overlaps), edit), append(t.sites, site)
-			}
-		}
-		if t.name = s.nameOf(t.edits); len(t.sites) > 0 && !s.proposed[t.name] {
-			s.proposed[t.name], tries = true, append(tries, t)
-		}
-	}
-	return tries
-}
-
-// nameOf returns a package name that no other edit of any question has.
-func (s *search) nameOf(edits []replica.Patch) string {
-	var parts []string
-	for _, edit := range edits {
-		parts = append(parts, suite.Digest(edit.Module.Name, edit.Start, edit.End, edit.Text))
-	}
-	slices.Sort(parts)
-	return "v" + suite.Digest(s.original.ID, parts)[:12]
 }
 
 // whyNone gives the most common fate of the tries as the reason.

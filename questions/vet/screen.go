@@ -116,22 +116,29 @@ type screening struct {
 
 // screen refuses a question that is trivial, too long to answer, or given away.
 func (s screening) screen() error {
-	if len(s.record.Answer) > maxAnswerBytes || s.items > maxItems {
-		return refusal(TooLong, "the answer has %d bytes and %d items", len(s.record.Answer), s.items)
-	}
-	for _, l := range s.leaves {
-		count, _ := json.Number(l.text).Int64()
-		if slices.Contains(valueKeys, l.key) && !Readable(l.text) {
-			return refusal(TooLong, "a value is long, or has a float's rounding error")
-		} else if slices.Contains(countKeys, l.key) && count > maxCount {
-			return refusal(TooLong, "it counts to %d", count)
-		}
+	if err := s.tooLong(len(s.record.Answer)); err != nil {
+		return err
 	}
 	if why := s.trivial(); why != "" {
 		return refusal(Trivial, "%s", why)
 	}
 	if why := s.givenAway(); why != "" {
 		return refusal(GivenAway, "%s", why)
+	}
+	return nil
+}
+
+func (a answer) tooLong(size int) error {
+	if size > maxAnswerBytes || a.items > maxItems {
+		return refusal(TooLong, "the answer has %d bytes and %d items", size, a.items)
+	}
+	for _, l := range a.leaves {
+		count, _ := json.Number(l.text).Int64()
+		if slices.Contains(valueKeys, l.key) && !Readable(l.text) {
+			return refusal(TooLong, "a value is long, or has a float's rounding error")
+		} else if slices.Contains(countKeys, l.key) && count > maxCount {
+			return refusal(TooLong, "it counts to %d", count)
+		}
 	}
 	return nil
 }

@@ -95,7 +95,8 @@ func (d *donors) usable(m *replica.Module, donor, owner *source.Node) bool {
 		if name := n.Attr("id"); name != "" {
 			usable = usable && (d.names(m, m.Tree)[name] || d.names(m, owner)[name])
 		}
-		if n.Is("Call") && outwardCall.MatchString(m.Source(n.Child("func"))) || n.Is("Yield", "YieldFrom", "Await", "NamedExpr") {
+		recurs := owner != nil && replica.Callee(n) == owner.Attr("name")
+		if recurs || n.Is("Call") && outwardCall.MatchString(m.Source(n.Child("func"))) || n.Is("Yield", "YieldFrom", "Await", "NamedExpr") {
 			usable = false
 		}
 		return usable

@@ -16,7 +16,7 @@ var (
 	outward = regexp.MustCompile(`(?i)^(~|\.{1,2})?/[\w.~-]|^\.\.?/?$|^[/~]$|^[a-z]:\\|^[\w.-]*[a-z][\w.-]+(/[\w.*{}%-]*[a-z][\w.*{}%-]*)+/?$|` +
 		`[a-z][a-z0-9+]*://|^(mailto|tel|file|unix):|^localhost\b|^\d{1,3}(\.\d{1,3}){3}\b|^\[?[0-9a-f]*::[0-9a-f:]*\]?(:\d+)?$|^[\w.+-]+@[\w-]+\.[\w.]+$|` +
 		`^[\w.-]+\.(com|org|net|edu|gov|io|dev|local|invalid|internal|example|test)(:\d+)?$|^[a-z][\w.-]+:\d{2,5}$|` +
-		`^[\w.*{}% -]*\.(txt|json|jsonl|ya?ml|toml|ini|cfg|conf|csv|tsv|xml|html?|md|rst|py|pyc|sh|sql|db|sqlite3?|log|dat|bin|tmp|bak|lock|pid|sock|` +
+		`^[\w.*{}%/ -]*\.(txt|json|jsonl|ya?ml|toml|ini|cfg|conf|csv|tsv|xml|html?|md|rst|py|pyc|sh|sql|db|sqlite3?|log|dat|bin|tmp|bak|lock|pid|sock|` +
 		`zip|gz|bz2|tar|tgz|png|jpe?g|gif|svg|pdf|mp[34]|npy|npz|pkl|pickle|nc|h5|parquet|exe|so)$|` +
 		`^(sudo|rm|rmdir|mv|cp|ls|cat|echo|touch|mkdir|chmod|chown|kill|dd|sh|bash|git|curl|wget|ssh|scp|pip|python[\d.]*|docker) +\S`)
 	// placeName matches a name, in snake case, that is given to such text.

@@ -28,6 +28,7 @@ type Hints struct {
 	Numbers []float64           // that their branches compared
 	Strings []string            // likewise, as between the quotes of a repr
 	Params  map[string][]string // the positional parameters of functions, by their last name
+	Answer  string              // the original's
 }
 
 // Site is an expression that can be edited.
@@ -123,9 +124,9 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 	case kind == "bool":
 		site.edits, site.Flag, site.Weight = []edit{(*editor).flag}, true, weight/2
 	case kind == "str" || kind == "bytes":
-		site.edits, site.Weight = slices.Repeat([]edit{(*editor).text}, 3), weight*1.5
+		site.edits, site.Weight = slices.Repeat([]edit{(*editor).text}, 3), weight*(0.7+float64(min(len(n.Attr("value")), 120))/20)
 	case n.Is("List", "Tuple", "Set", "Dict") && n.Attr("ctx") != "Store" && len(n.Children) > 0 && n.Field != "slice":
-		site.edits, site.Weight = slices.Repeat([]edit{(*editor).collection}, 3), weight*1.5
+		site.edits, site.Weight = slices.Repeat([]edit{(*editor).collection}, 3), weight*(2+float64(min(len(n.Children), 12))/2)
 	case n.Is("Name", "BinOp") && (argument || n.Parent.Is("BinOp")) && !isObject(n):
 		site.edits, site.Weight = []edit{(*editor).formula}, weight/6
 	}
@@ -146,7 +147,10 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 	case n.Field == "keys" || n.Field == "slice" || n.Field == "comparators" || n.Parent.Is("Attribute"):
 		site.Weight /= 6
 	case n.Is("Constant") && len(n.Attr("value")) > 1 && guide.Received(strings.Trim(n.Attr("value"), `'"`)):
-		site.Weight *= 3
+		site.Weight *= 2
+	}
+	if value := strings.Trim(n.Attr("value"), `'"`); len(value) > 1 && strings.Contains(in.hints.Answer, value) {
+		site.Weight *= 2
 	}
 	in.Sites = append(in.Sites, site)
 }

@@ -1,0 +1,99 @@
+package inputs_test
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
+	"github.com/fluxtrace/fluxtrace/collector/source"
+	"github.com/fluxtrace/fluxtrace/questions/perturb/inputs"
+	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
+)
+
+// guide says that every line ran, and reached the function.
+type guide struct{}
+
+func (guide) Ran(*replica.Module, *source.Node) bool     { return true }
+func (guide) Reaches(*replica.Module, *source.Node) bool { return true }
+func (guide) Early(*replica.Module, *source.Node) bool   { return true }
+func (guide) Heat(*replica.Module, *source.Node) float64 { return 1 }
+func (guide) Received(string) bool                       { return false }
+
+func find(t *testing.T, text string, hints inputs.Hints) (*inputs.Inputs, *source.Index) {
+	root := pythontest.Repo(t, map[string]string{"test_it.py": text, "NOTES": ""})
+	index := source.NewIndex(root, pythontest.Default(t), "", "")
+	t.Cleanup(func() { _ = index.Close() })
+	r, err := (&replica.Library{Root: root, Index: index}).Gather(t.Context(), root, []string{"test_it.py::test_it"})
+	require.NoError(t, err)
+	r.Relax(guide{}, false)
+	return inputs.Find(r, guide{}, hints), index
+}
+
+func TestPathsCommandsAndAddressesAreNoInputs(t *testing.T) {
+	in, _ := find(t, `
+def wipe(what):
+    shutil.rmtree(what)
+
+def test_it(tmp_path):
+    f("/var/data", "build/out", "notes.txt", "NOTES", "https://example.org/1", "10.0.0.1", "db:5432", "rm -r x", "a@b.org")
+    f(outputDir="a", port=81, options={"host": "b"})
+    subprocess.run(["ls", "c"])
+    f(tmp_path / "d")
+    first = "e"
+    second = first
+    os.remove(second)
+    wipe("g")
+    clean("h")
+    f("kept", "1/2/2020", 7, True)
+`, inputs.Hints{Params: map[string][]string{"clean": {"folder"}}})
+	var literals []string
+	for _, site := range in.Sites {
+		if site.Node.Is("Constant", "List", "Dict") {
+			literals = append(literals, site.Module.Source(site.Node))
+		}
+	}
+	assert.Equal(t, []string{`"host"`, `"kept"`, `"1/2/2020"`, "7", "True"}, literals)
+}
+
+func TestEditsKeepTheirTypeAndUseTheHints(t *testing.T) {
+	in, index := find(t, `
+def test_other():
+    g("borrowed")
+
+def test_it():
+    g("2021-03-04")
+    f(40, -2.5, 0xff, b"\x00a b", r"a\d, b\"", 'it\'s é', ("a, b"  # "c"
+      " c, d"), """x = "1"
+y = 2
+""", [1, 2], (3,), {"k": 1}, {4}, "")
+`, inputs.Hints{Numbers: []float64{1000}, Strings: []string{"magic"}})
+	rng, all := rand.New(rand.NewPCG(1, 2)), map[string]bool{}
+	for _, site := range in.Sites {
+		var texts []string
+		for i := range 150 {
+			if edit, ok := in.Edit(rng, site, i%2 == 0); ok {
+				texts, all[edit.Text] = append(texts, "("+edit.Text+")"), true
+			}
+		}
+		require.NotEmpty(t, texts, site.Module.Source(site.Node))
+		list, err := index.Expr(t.Context(), "["+strings.Join(texts, ",\n")+"]")
+		require.NoError(t, err, site.Module.Source(site.Node))
+		for i, edited := range list.List("elts") {
+			assert.Equal(t, typeOf(site.Node), typeOf(edited), texts[i])
+		}
+	}
+	for _, want := range []string{"999", "1000", "1001", `"borrowed"`, `"magic"`, "[2, 1]"} {
+		assert.Contains(t, all, want)
+	}
+}
+
+func typeOf(n *source.Node) string {
+	if n.Is("UnaryOp") {
+		n = n.Child("operand")
+	}
+	return n.Type + n.Attr("kind")
+}

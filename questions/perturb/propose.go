@@ -1,0 +1,46 @@
+package perturb
+
+import (
+	"slices"
+
+	"github.com/fluxtrace/fluxtrace/questions/perturb/inputs"
+	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
+	"github.com/fluxtrace/fluxtrace/questions/suite"
+	"github.com/fluxtrace/fluxtrace/questions/vet"
+)
+
+// propose returns tries that have not been made. Later rounds build on earlier tries, and edit more at once.
+func (s *search) propose(count, round int) (tries []*try) {
+	slices.SortStableFunc(s.parents, byPromise)
+	for attempt := 0; attempt < 8*count && len(tries) < count; attempt++ {
+		t := &try{}
+		if from := s.parents; len(from) > 0 && s.rng.IntN(2) == 0 {
+			if len(s.finds) > 0 && s.rng.IntN(2) == 0 {
+				from = s.finds
+			}
+			t.edits = slices.Clone(from[s.rng.IntN(1+s.rng.IntN(len(from)))].edits)
+		}
+		grow := s.rng.IntN(4) > 0 && (round == 0 || s.rng.IntN(3) > 0 && s.failures[vet.TooLong] < 6*round)
+		// Among many inputs, one alone seldom matters.
+		for range 1 + s.rng.IntN(1+min(len(s.inputs.Sites)/2, 2+2*round)) {
+			site := inputs.Pick(s.rng, s.inputs.Sites)
+			if edit, ok := s.inputs.Edit(s.rng, site, grow); ok {
+				t.edits, t.sites = append(slices.DeleteFunc(t.edits, edit.Overlaps), edit), append(t.sites, site)
+			}
+		}
+		if t.name = s.nameOf(t.edits); len(t.sites) > 0 && !s.proposed[t.name] {
+			s.proposed[t.name], tries = true, append(tries, t)
+		}
+	}
+	return tries
+}
+
+// nameOf returns a package name that no other edit of any question has.
+func (s *search) nameOf(edits []replica.Patch) string {
+	var parts []string
+	for _, edit := range edits {
+		parts = append(parts, suite.Digest(edit.Module.Name, edit.Start, edit.End, edit.Text))
+	}
+	slices.Sort(parts)
+	return "v" + suite.Digest(s.original.ID, parts)[:12]
+}
