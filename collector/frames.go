@@ -96,9 +96,8 @@ func (r *recorder) event(record string) {
 	case kind == callRecord && offset < 0 && f.fn.Resumable:
 		f.unproven = strings.Clone(string(items))
 		f.last, f.ghost = source.Step{Line: line, Offset: offset}, true
-	case f.ghost && (offset >= 0 && kind != unwindRecord):
-		f.ghost = false
-		r.emit(callRecord, f, f.last.Offset, f.last.Line, cursor(f.unproven))
+	case f.ghost && offset >= 0 && kind != unwindRecord:
+		r.prove(f)
 		fallthrough
 	case !f.ghost:
 		r.emit(kind, f, offset, line, items)
@@ -109,6 +108,12 @@ func (r *recorder) event(record string) {
 			delete(r.byPlace, address)
 		}
 	}
+}
+
+// prove writes the call that a generator's frame held back.
+func (r *recorder) prove(f *frame) {
+	f.ghost = false
+	r.emit(callRecord, f, f.last.Offset, f.last.Line, cursor(f.unproven))
 }
 
 func (r *recorder) enter(kind byte, address uint64, head cursor) *frame {
@@ -133,6 +138,9 @@ func (r *recorder) enter(kind byte, address uint64, head cursor) *frame {
 	}
 	f.thread, f.parent, f.direct = t, 0, direct == 1
 	if top := t.top(); top != nil {
+		if top.ghost { // A frame that calls has started.
+			r.prove(top)
+		}
 		f.parent = top.number
 	}
 	t.stack = append(t.stack, f)

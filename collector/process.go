@@ -190,6 +190,41 @@ func (proc *process) send(work job, socket, spool *os.File) error {
 	return err
 }
 
+// finish waits for a job that the process runs itself, and returns how the process ended.
+func (proc *process) finish(ctx context.Context, testsOver <-chan struct{}) error {
+	select {
+	case <-testsOver:
+		proc.wait(ctx)
+	case <-proc.exited:
+	case <-ctx.Done():
+	}
+	proc.kill()
+	return proc.status
+}
+
+// finishFork waits for a job's fork, and returns whether the process can take another and how the fork ended.
+func (proc *process) finishFork(ctx context.Context) (alive bool, status error) {
+	var pid, code int
+	spare := context.AfterFunc(ctx, proc.kill)
+	err := proc.replies.Decode(&pid)
+	alive = spare()
+	if err != nil || pid <= 1 {
+		return false, errors.New("it could not be forked")
+	}
+	killFork := func() { _ = syscall.Kill(-pid, syscall.SIGKILL) }
+	defer killFork() // what the tests left running
+	defer context.AfterFunc(ctx, killFork)()
+	switch err := proc.replies.Decode(&code); {
+	case err != nil:
+		return false, errors.New("its parent ended")
+	case code < 0:
+		return alive, fmt.Errorf("signal: %v", syscall.Signal(-code))
+	case code > 0:
+		return alive, fmt.Errorf("exit status %d", code)
+	}
+	return alive, nil
+}
+
 // wait gives the process a while to end by itself.
 func (proc *process) wait(ctx context.Context) {
 	select {

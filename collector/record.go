@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/fluxtrace/fluxtrace/collector/python"
@@ -170,11 +169,12 @@ func (r *recorder) drive(parent context.Context, proc *process, work job) (reusa
 		r.clock = time.AfterFunc(timeout, func() { abort(timedOut(timeout)) })
 		defer r.clock.Stop()
 	}
-	spared := context.AfterFunc(ctx, proc.kill)
 	session := newSession(ctx, conn, r)
-	status := proc.finish(ctx, work.Fork, session.finished)
-	if !spared() || status != nil || !work.Fork {
-		proc.kill()
+	var status error
+	if work.Fork {
+		reusable, status = proc.finishFork(ctx)
+	} else {
+		status = proc.finish(ctx, session.finished)
 	}
 	session.close()
 
@@ -199,30 +199,7 @@ func (r *recorder) drive(parent context.Context, proc *process, work job) (reusa
 		r.gap("crashed", fmt.Sprintf("the traced process ended abruptly (%s): see whether the test also does so under plain pytest",
 			describeExit(status)))
 	}
-	return work.Fork && cause == nil && status == nil && r.over, nil
-}
-
-// finish waits for a job's process to end, and returns how it did.
-func (proc *process) finish(ctx context.Context, forked bool, finished <-chan struct{}) error {
-	if !forked {
-		select {
-		case <-finished:
-			proc.wait(ctx)
-			proc.kill()
-		case <-proc.exited:
-		}
-		return proc.status
-	}
-	var code int
-	switch err := proc.replies.Decode(&code); {
-	case err != nil:
-		return errors.New("its parent ended")
-	case code < 0:
-		return fmt.Errorf("signal: %v", syscall.Signal(-code))
-	case code > 0:
-		return fmt.Errorf("exit status %d", code)
-	}
-	return nil
+	return reusable, nil
 }
 
 // newSpool makes the file in which records wait for their batch. It is written out in full, since a

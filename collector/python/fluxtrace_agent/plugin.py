@@ -138,6 +138,8 @@ class Run:
             random = sys.modules.get("random")
             state = random and random.getstate()
             if not (child := os.fork()):
+                os.setpgid(0, 0)  # So that Go can end it and what it starts, and keep this process.
+                control.sendall(b"%d\n" % os.getpid())
                 if random:
                     random.setstate(state)  # A fork reseeds it, but an import may have seeded it on purpose.
                 self._forked = True

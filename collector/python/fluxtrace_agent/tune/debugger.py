@@ -97,6 +97,7 @@ class Debugger:
         self._requests = PyDevJsonCommandProcessor(pydevd_comm.pydevd_base_schema.from_json)
         self._requests.api.remove_all_breakpoints = NOTHING  # Go adds a file's lines a function at a time.
         self._talk = RLock()
+        self.current_thread: Callable[[], Any] = threading.current_thread  # Taken now, before a test mocks it.
         self._configured = False
         db.timeout_tracker.call_on_timeout = lambda *args: nullcontext()  # Its watch on an evaluate is a thread.
         db.on_configuration_done = partial(setattr, self, "_configured", True)

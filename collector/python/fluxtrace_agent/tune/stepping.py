@@ -41,7 +41,7 @@ class SteppingDebugger(TracingDebugger):
         pydevd_comm.snapshot = self._take  # An evaluate request without a frame sees this module's names.
 
     def _stop(self, frame: FrameType, snapshot: Callable[[], object]) -> None:
-        db, thread = self.db, self.db.threading_current_thread()
+        db, thread = self.db, self.current_thread()
         self._stopped, self._snapshot = get_ident(), snapshot
         try:
             db.set_suspend(thread, _BREAK if frame not in self.snapshots.running else STEP_OUT)

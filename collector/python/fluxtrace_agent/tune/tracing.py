@@ -184,7 +184,7 @@ class TracingDebugger(Debugger):
         """Let the objects that only the last f_locals kept alive die where their finalizers are traced."""
         last, self._held[frame] = self._held.get(frame), list(frame.f_locals.values())
         if last:
-            info = self.db.threading_current_thread().additional_info
+            info = self.current_thread().additional_info
             depth, info.is_tracing = info.is_tracing, 0
             try:
                 sys.call_tracing(last.clear, ())
