@@ -31,24 +31,41 @@ func (d *decoder) failf(format string, args ...any) {
 	}
 }
 
-func (d *decoder) peek() (code byte) {
-	if d.err == nil {
-		code, d.err = d.pack.PeekCode()
+func (d *decoder) peek() byte {
+	code, taken := d.short(0, 0xff)
+	if taken {
+		_ = d.in.UnreadByte() // cannot fail after a read
 	}
-	return code
+	return byte(code)
+}
+
+// short takes the next code if it is from first to last, and returns its place in that range. Most of
+// an event is such codes, which hold their own number, and the library is slow to reach them.
+func (d *decoder) short(first, last byte) (number int, taken bool) {
+	if d.err != nil {
+		return 0, false
+	}
+	code, err := d.in.ReadByte()
+	switch {
+	case err != nil:
+		d.err = err
+	case first <= code && code <= last:
+		return int(code - first), true
+	default:
+		_ = d.in.UnreadByte() // cannot fail after a read
+	}
+	return 0, false
 }
 
 // null takes a nil if one comes next. It is true after an error too.
 func (d *decoder) null() bool {
-	if d.peek() == msgpcode.Nil {
-		d.err = d.pack.DecodeNil()
-		return true
-	}
-	return d.err != nil
+	_, taken := d.short(msgpcode.Nil, msgpcode.Nil)
+	return taken || d.err != nil
 }
 
-func (d *decoder) integer() (number int) {
-	if d.err == nil {
+func (d *decoder) integer() int {
+	number, taken := d.short(0, msgpcode.PosFixedNumHigh)
+	if !taken && d.err == nil {
 		number, d.err = d.pack.DecodeInt()
 	}
 	return number
@@ -74,8 +91,9 @@ func (d *decoder) boolean() (truth bool) {
 }
 
 // array starts an array of at least so many elements, and returns its length.
-func (d *decoder) array(least int) (length int) {
-	if d.err == nil {
+func (d *decoder) array(least int) int {
+	length, taken := d.short(msgpcode.FixedArrayLow, msgpcode.FixedArrayHigh)
+	if !taken && d.err == nil {
 		length, d.err = d.pack.DecodeArrayLen()
 	}
 	if length < least {
@@ -96,8 +114,8 @@ func (d *decoder) takeItems(count int) int {
 
 // data reads a string or binary data. The result lasts until the next read.
 func (d *decoder) data() []byte {
-	length := 0
-	if d.err == nil {
+	length, taken := d.short(msgpcode.FixedStrLow, msgpcode.FixedStrHigh)
+	if !taken && d.err == nil {
 		length, d.err = d.pack.DecodeBytesLen()
 	}
 	if length <= 0 {
