@@ -162,9 +162,10 @@ func TestEventsInAnyOrder(t *testing.T) {
 	for _, format := range formats {
 		text, err := showData(t, data, render.Options{Format: format})
 		require.NoError(t, err)
-		if format == render.Perfetto {
+		switch format {
+		case render.Perfetto:
 			assert.True(t, json.Valid([]byte(text)))
-		} else if format == render.JSONL || format == render.Invocations {
+		case render.JSONL, render.Invocations:
 			assert.NotEmpty(t, objects(t, text))
 		}
 	}

@@ -23,10 +23,13 @@ var parserRunner []byte
 func (r *Reproducer) parse(ctx context.Context, inst *instance) (any, error) {
 	out := flagValue(inst.parser, "--out")
 	runner, errorLog := filepath.Join(r.stage.scratch, "run_parser.py"), filepath.Join(r.stage.scratch, "parser.log")
-	env, _, envErr := python.Environ(r.config.Env)
-	stderr, createErr := os.Create(errorLog)
+	stderr, err := os.Create(errorLog)
+	if err != nil {
+		return nil, err
+	}
 	defer stderr.Close()
-	if err := errors.Join(envErr, createErr, os.WriteFile(runner, parserRunner, 0o600),
+	env, _, err := python.Environ(r.config.Env)
+	if err := errors.Join(err, os.WriteFile(runner, parserRunner, 0o600),
 		r.stage.root.RemoveAll(r.stage.name(out)), r.stage.root.MkdirAll(path.Dir(r.stage.name(out)), 0o700)); err != nil {
 		return nil, err
 	}
@@ -36,7 +39,7 @@ func (r *Reproducer) parse(ctx context.Context, inst *instance) (any, error) {
 	cmd := exec.CommandContext(timed, r.config.Python, append([]string{runner, r.stage.dir}, r.parserArgs(inst)...)...)
 	cmd.Env = append(append(env, "PYTHONHASHSEED=0", "PYTHONPYCACHEPREFIX="+r.bytecode), r.environment(inst.runs[len(inst.runs)-1])...)
 	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = r.stage.dir, stderr, &syscall.SysProcAttr{Setpgid: true}
-	err := cmd.Run()
+	err = cmd.Run()
 	if cmd.Process != nil {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // what it started
 	}
