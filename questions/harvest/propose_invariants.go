@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/fluxtrace/fluxtrace/collector/source"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
 	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/harvest/invariant"
@@ -40,10 +42,14 @@ func lengths(observations []moment, expr string) []int64 {
 func (d *drafting) mine(t *table, observations []moment) (held, missed []invariant.Predicate) {
 	var columns []invariant.Column
 	for _, expr := range slices.Concat(t.exprs, t.sized) {
+		name := strings.TrimSuffix(strings.TrimPrefix(expr, "len("), ")")
+		given := !slices.ContainsFunc(d.Stmts(), func(stmt *source.Stmt) bool {
+			return runs(d.activity, stmt) > 0 && slices.Contains(written(stmt), name)
+		})
 		if values := integers(observations, expr); values != nil {
-			columns = append(columns, invariant.Column{Expr: expr, Values: values})
+			columns = append(columns, invariant.Column{Expr: expr, Values: values, Given: given})
 		} else if values := lengths(observations, expr); values != nil {
-			columns = append(columns, invariant.Column{Expr: "len(" + expr + ")", Values: values})
+			columns = append(columns, invariant.Column{Expr: "len(" + expr + ")", Values: values, Given: given})
 		}
 	}
 	var evaluated []invariant.Predicate

@@ -134,7 +134,7 @@ func surveyFile(ctx context.Context, vetter *vet.Vetter, tests []string, budget 
 			case p.Fault == nil:
 				budget -= p.Events
 			case p.Fault.Reason == vet.TooLong:
-				budget -= vet.MaxTestEvents
+				budget -= vet.MaxTestEvents * 3 / 2
 			default:
 				budget -= vet.MaxTestEvents / 10
 			}

@@ -16,6 +16,7 @@ import (
 type Column struct {
 	Expr   string
 	Values []int64
+	Given  bool // it is an argument as it came, of which alone nothing is worth asking
 }
 
 // MaxValue bounds the values of a column, so that their sums and products are exact.
@@ -53,10 +54,13 @@ func Mine(columns []Column, evaluated []Predicate) (held, missed []Predicate) {
 	m := miner{found: slices.Clone(evaluated)}
 	columns = m.unequal(columns)
 	for i, x := range columns {
-		if varies(x) {
+		if varies(x) && !x.Given {
 			m.single(x)
 		}
 		for j, y := range columns[:i] {
+			if x.Given && y.Given {
+				continue
+			}
 			if varies(x) || varies(y) {
 				m.order(y, x)
 			}

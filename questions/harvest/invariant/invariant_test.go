@@ -16,11 +16,11 @@ func exprs(predicates []Predicate) []string {
 
 func TestRelationsAndNearMissesAreMined(t *testing.T) {
 	held, missed := Mine([]Column{
-		{"i", []int64{0, 1, 2, 3, 4, 5, 6, 7}},
-		{"odd", []int64{-3, -1, 1, 3, 5, 7, 9, 11}},
-		{"left", []int64{7, 6, 5, 4, 3, 2, 1, 0}},
-		{"n", []int64{7, 7, 7, 7, 7, 7, 7, 7}},
-		{"step", []int64{10, 20, 10, 20, 10, 20, 40, 10}},
+		{Expr: "i", Values: []int64{0, 1, 2, 3, 4, 5, 6, 7}},
+		{Expr: "odd", Values: []int64{-3, -1, 1, 3, 5, 7, 9, 11}},
+		{Expr: "left", Values: []int64{7, 6, 5, 4, 3, 2, 1, 0}},
+		{Expr: "n", Values: []int64{7, 7, 7, 7, 7, 7, 7, 7}},
+		{Expr: "step", Values: []int64{10, 20, 10, 20, 10, 20, 40, 10}},
 	}, []Predicate{
 		{Expr: "late", Truth: []bool{true, true, true, true, true, true, false, true}},
 		{Expr: "early", Truth: []bool{true, false, true, true, true, true, true, true}},
