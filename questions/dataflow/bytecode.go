@@ -46,6 +46,14 @@ func (c *bytecode) within(g *group) []int {
 	return found
 }
 
+// start returns an instruction's first prefix, or itself.
+func (c *bytecode) start(at int) int {
+	for at > 1 && c.instrs[at-1].Op == "EXTENDED_ARG" {
+		at--
+	}
+	return at
+}
+
 // access is what an instruction does with a variable.
 type access struct {
 	kind siteKind
@@ -96,10 +104,7 @@ func (c *bytecode) loopSpans(g *group, l loop) []loopSpan {
 			l.clause.Child("target") == nil || !l.clause.Child("target").Contains(c.instrs[at+1].Span) {
 			continue
 		}
-		head := at
-		for head > 1 && c.instrs[head-1].Op == "EXTENDED_ARG" {
-			head--
-		}
+		head := c.start(at)
 		span := loopSpan{c.instrs[head].Offset, c.instrs[at+1].Offset, in.Target, -1, c.instrs[head-1].Line != in.Line}
 		if jump := c.fn.InstrAt(in.Target) - 1; jump > 0 && len(c.preds[jump]) == 1 &&
 			slices.Contains([]string{"LIST_APPEND", "SET_ADD", "MAP_ADD"}, c.instrs[jump-1].Op) {

@@ -88,15 +88,24 @@ func (a *Analysis) needsGuard(g *group, wanted func(variable int) bool) bool {
 		if s.kind > siteDel || !wanted(s.variable) || settled {
 			continue
 		}
-		// In `x and x.y` the second x adds nothing.
-		repeats := s.kind == siteUse && slices.ContainsFunc(g.sites[:i], func(other site) bool {
-			return other.kind == siteUse && other.variable == s.variable && other.line == s.line &&
-				other.stmt == s.stmt && g.dominates(other.block, s.block)
-		})
-		if !repeats || slices.ContainsFunc(g.sites, func(d site) bool {
-			return d.kind == siteDef && d.variable == s.variable && d.stmt.Node.Is("Expr", "If", "While", "Return") ||
-				d.kind == siteDef && d.variable == s.variable && d.block <= s.block
-		}) {
+		if s.kind != siteUse || !g.repeats(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// repeats reports whether a use only runs after another that makes the same pair, as in `x and x.y`.
+func (g *group) repeats(use int) bool {
+	s := g.sites[use]
+	for _, other := range slices.Backward(g.sites[:use]) {
+		if other.kind > siteDel || other.variable != s.variable {
+			continue
+		}
+		if other.kind != siteUse || other.stmt != s.stmt {
+			break
+		}
+		if other.line == s.line && g.dominates(other.block, s.block) {
 			return true
 		}
 	}
@@ -152,9 +161,14 @@ func (a *Analysis) entryLines(g *group) []int {
 	return slices.Compact(lines)
 }
 
-// passOffsets returns where an inlined comprehension's line events are, at which the guard would be wasted.
+// passOffsets returns where the line events of a loop's further passes are, at which the guard would be wasted.
 func (a *Analysis) passOffsets(g *group) []string {
 	var offsets []string
+	for _, at := range a.code.within(g) {
+		if len(g.members) == 1 && g.members[0].stmt.Node.Is("For") && a.code.instrs[at].Op == "FOR_ITER" {
+			offsets = append(offsets, tuple(number(a.code.instrs[a.code.start(at)].Offset), number(a.code.instrs[at].Offset+1)))
+		}
+	}
 	for _, l := range g.loops {
 		for _, span := range a.code.loopSpans(g, l) {
 			if l.once {

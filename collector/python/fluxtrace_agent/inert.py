@@ -163,7 +163,7 @@ class Inert:
         owner = _slot_owner(value, "__iter__")
         _require(owner is not None and owner is not OrderedDict and owner.__len__(value) <= _MAX_ITEMS * 20)
         self.current(value, owner)
-        return [*value]
+        return [*owner.__iter__(value)]
 
     def listed(self, *items: Any) -> Any:
         self.fresh = [*items]
@@ -248,7 +248,7 @@ class Inert:
 
     def getter(self, function: Any, value: Any) -> Any:
         """Read what a property would return, if it only looks up attributes and items."""
-        _require(type(function) is FunctionType and function.__code__.co_argcount == 1)
+        _require(not self.stale and type(function) is FunctionType and function.__code__.co_argcount == 1)
         code, stack = function.__code__, []
         _require(not code.co_flags & 0x2A0)  # A generator or a coroutine.
         self.budget -= 50
@@ -259,7 +259,6 @@ class Inert:
             elif op in ("LOAD_CONST", "LOAD_SMALL_INT"):
                 stack.append(argument)
             elif op == "LOAD_DEREF":
-                _require(not self.stale)
                 stack.append(function.__closure__[code.co_freevars.index(argument)].cell_contents)
             elif op == "LOAD_ATTR":
                 stack.append(self.attribute(stack.pop(), argument))

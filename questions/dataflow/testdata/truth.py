@@ -114,10 +114,11 @@ class Marker(ast.NodeTransformer):
     visit_SetComp = visit_DictComp = visit_ListComp
 
 
-def source_to_code(self, data, path, *more, **options):
+def get_code(self, name, plain=SourceFileLoader.get_code):
+    path = self.path
     if not path.startswith(ROOT):
-        return compile(data, path, "exec", dont_inherit=True)
-    tree = ast.parse(data)
+        return plain(self, name)
+    tree = ast.parse(self.get_data(path))
     for node in ast.walk(tree):
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and node.decorator_list:
             name_lines[path, "def", node.decorator_list[0].lineno] = node.lineno
@@ -205,11 +206,7 @@ class Plugin:
 
 if __name__ == "__main__":
     sys.path[0] = ROOT[:-1]
-    SourceFileLoader.source_to_code = source_to_code
-    get_code = SourceFileLoader.get_code
-    SourceFileLoader.get_code = lambda self, name: (
-        self.source_to_code(self.get_data(self.path), self.path) if self.path.startswith(ROOT) else get_code(self, name)
-    )
+    SourceFileLoader.get_code = get_code
     pytest.main(["--assert=plain", "-p", "no:cacheprovider", "-q", *sys.argv[2:]], plugins=[Plugin()])
     with open(sys.argv[1], "w") as out:
         json.dump([
