@@ -44,6 +44,7 @@ type testRun struct {
 // event is the part of an event that both accounts give.
 type event struct {
 	shape
+	Thread  int
 	Result  string // the value returned or yielded, or the exception's message
 	Changed map[string]string
 	Deleted []string
@@ -52,12 +53,12 @@ type event struct {
 
 // shape is an event without its values.
 type shape struct {
-	Kind                  string // as in show, and "unwind" for a return by an exception
-	Func                  string // file:first line:name
-	Line                  int
-	Thread, Frame, Parent int
-	Direct                bool
-	Exception             string
+	Kind          string // as in show, and "unwind" for a return by an exception
+	Func          string // file:first line:name
+	Line          int
+	Frame, Parent int
+	Direct        bool
+	Exception     string
 }
 
 // inexact stands for a value on which fluxtrace makes no claim.
@@ -162,9 +163,9 @@ func eventOf(e *trace.Event) event {
 	out := event{
 		shape: shape{
 			Kind: e.Kind.String(), Func: fmt.Sprintf("%s:%d:%s", e.Func.File.Path, e.Func.FirstLine, e.Func.CodeName),
-			Line: e.Line, Thread: e.Thread, Frame: e.Frame, Parent: e.Parent, Direct: e.Direct,
+			Line: e.Line, Frame: e.Frame, Parent: e.Parent, Direct: e.Direct,
 		},
-		Result: textOf(e.Value), Changed: map[string]string{}, Deleted: e.Deleted,
+		Thread: e.Thread, Result: textOf(e.Value), Changed: map[string]string{}, Deleted: e.Deleted,
 	}
 	if e.Raised {
 		out.Kind = "unwind"
