@@ -7,12 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
-	"github.com/fluxtrace/fluxtrace/collector/trace"
 )
 
 // TestARepository compares flow mode with sys.settrace and with an untraced run on any repository.
@@ -36,7 +34,7 @@ func TestARepository(t *testing.T) {
 	require.Len(t, got, len(plain), "the last gaps: %v", got[len(got)-1].gaps)
 
 	var count tally
-	var refused, disturbed, unsteady, threaded int
+	var refused, unsteady, threaded int
 	for n, run := range got {
 		require.Equal(t, plain[n].ID, run.ID)
 		want, steady := agreement(canonical(first[n].Events), canonical(second[n].Events))
@@ -45,12 +43,7 @@ func TestARepository(t *testing.T) {
 			refused++
 			t.Logf("refused: %s: %s", run.ID, run.gaps[0].Cause)
 		case run.Outcome != plain[n].Outcome:
-			// The fault must lie with the repository's __repr__ methods, which run in any tracer.
-			disturbed++
-			t.Logf("taking values changes the outcome: %s", run.ID)
-			assert.Equal(t, first[n].Outcome, run.Outcome, run.ID)
-			linesOnly := collector.Request{Tests: []string{run.ID}, Scope: trace.Scope{Under: s.under, Rest: trace.Capture{Lines: true}}}
-			assert.Equal(t, plain[n].Outcome, s.record(t, linesOnly)[0].Outcome, run.ID)
+			t.Errorf("%s: %s, but %s untraced", run.ID, run.Outcome, plain[n].Outcome)
 		case !steady:
 			unsteady++
 			t.Logf("differs between two runs of sys.settrace: %s", run.ID)
@@ -63,8 +56,8 @@ func TestARepository(t *testing.T) {
 			}
 		}
 	}
-	t.Logf("of %d tests, %d refused, %d disturbed, %d unsteady, %d compared on several threads; equal: %v",
-		len(got), refused, disturbed, unsteady, threaded, count)
+	t.Logf("of %d tests, %d refused, %d unsteady, %d compared on several threads; equal: %v",
+		len(got), refused, unsteady, threaded, count)
 }
 
 // agreement returns the events that two runs share, with the values that differ made inexact.

@@ -114,11 +114,7 @@ func everythingUnder(paths ...string) trace.Scope {
 // traced runs the tests under fluxtrace.
 func (s subject) traced(t *testing.T, mode collector.Mode) []*testRun {
 	t.Helper()
-	return s.record(t, collector.Request{Tests: s.tests, Scope: everythingUnder(s.under...), Mode: mode})
-}
-
-func (s subject) record(t *testing.T, request collector.Request) []*testRun {
-	t.Helper()
+	request := collector.Request{Tests: s.tests, Scope: everythingUnder(s.under...), Mode: mode, Recheck: true}
 	project := open(t, collector.Config{Repo: s.repo, Python: s.python, Env: s.env(), PytestArgs: append([]string{"-p", "steady"}, s.args...)})
 	var flux bytes.Buffer
 	_, err := project.Record(t.Context(), request, &flux)
@@ -127,7 +123,8 @@ func (s subject) record(t *testing.T, request collector.Request) []*testRun {
 	return runs
 }
 
-// readRuns reads a whole trace. A gap or child outside a test goes to the test before it, or the first.
+// readRuns reads a whole trace. A gap or child outside a test goes to the test that it names, else to
+// the one before it, or the first.
 func readRuns(t *testing.T, flux []byte) (runs []*testRun, end *trace.End) {
 	t.Helper()
 	reader, err := trace.NewReader(bytes.NewReader(flux))
@@ -149,6 +146,11 @@ func readRuns(t *testing.T, flux []byte) (runs []*testRun, end *trace.End) {
 		case *trace.Outcome:
 			run.Outcome = record.Result
 		case *trace.Gap:
+			for _, named := range runs {
+				if strings.HasPrefix(record.Detail, named.ID+" ") {
+					run = named
+				}
+			}
 			run.gaps = append(run.gaps, *record)
 		case *trace.Child:
 			run.children = append(run.children, *record)
