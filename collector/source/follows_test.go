@@ -47,7 +47,9 @@ func settraceLogs(t *testing.T, python string) []codeLog {
 	return logs
 }
 
-func stepOf(s *[3]int) source.Step { return source.Step{Kind: source.StepKind(s[0]), Line: s[1], Offset: s[2]} }
+func stepOf(s *[3]int) source.Step {
+	return source.Step{Kind: source.StepKind(s[0]), Line: s[1], Offset: s[2]}
+}
 
 func TestModelAgreesWithSettrace(t *testing.T) {
 	pythontest.Each(t, func(t *testing.T, python string) {

@@ -216,10 +216,12 @@ func TestResolve(t *testing.T) {
 def price(): pass
 `,
 		"tests/test_cart.py": "def price(): pass\n",
+		"short.py":           "class s:\n    def f(): pass\n",
 		"old.py":             "print 'no function here'\n",
 	})
 	for name, want := range map[string][]string{
 		"shop.cart.Cart.total":    {"shop.cart.Cart.total"},
+		"s.f":                     {"short.s.f"},
 		"total":                   {"shop.cart.Cart.total"},
 		"src.shop.cart.price":     {"shop.cart.price"},
 		"cart.price":              {"shop.cart.price"},

@@ -178,12 +178,13 @@ func mayDefine(text []byte, dottedPath string, parts []string) bool {
 }
 
 func defines(text []byte, name string) bool {
-	for name != "" {
-		before, after, ok := bytes.Cut(text, []byte(name))
-		if !ok {
+	for at := 0; name != ""; at++ {
+		next := bytes.Index(text[at:], []byte(name))
+		if next < 0 {
 			break
 		}
-		before, text = bytes.TrimRight(before, " \t\f\\\r\n"), after
+		at += next
+		before, after := bytes.TrimRight(text[:at], " \t\f\\\r\n"), text[at+len(name):]
 		keyword := bytes.HasSuffix(before, []byte("def")) || bytes.HasSuffix(before, []byte("class"))
 		if keyword && bytes.IndexAny(after[:min(len(after), 1)], "([: \t\\") == 0 {
 			return true

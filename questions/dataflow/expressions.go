@@ -121,7 +121,7 @@ func (b *builder) strict(n *source.Node) string {
 		}
 	case "Tuple":
 		if !starred {
-			return form("tuple", operands...)
+			return form("several", operands...)
 		}
 	case "List", "Set", "JoinedStr":
 		if !starred {
@@ -234,7 +234,7 @@ func (b *builder) comprehension(n *source.Node) string {
 			b.loops[i].element = b.at
 		}
 	}
-	element := form("tuple", b.all(slices.Concat(n.List("elt"), n.List("key"), n.List("value")))...)
+	element := form("several", b.all(slices.Concat(n.List("elt"), n.List("key"), n.List("value")))...)
 	n.Inspect(func(inner *source.Node) bool {
 		if inner.Is("NamedExpr") {
 			bound = append(bound, b.variable(inner.Child("target").Attr("id")))

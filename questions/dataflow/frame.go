@@ -97,7 +97,8 @@ func (f *Frame) move(move source.Move, event *trace.Event, guard func(int) strin
 	starts := move.Kind == source.MoveBegin && move.Stmt == g.members[0].stmt
 	if starts && move.Doubt && g == f.group && move.Stmt.Node.Is("While") && f.hasLeft(event) {
 		// Whether a one-line while made a single pass or none shows in no event, but its guard may tell.
-		switch f.a.solve(g, &f.evidence)[g.members[len(g.members)-1].from] {
+		entered := g.members[0].upTo - 1 // the point after the header, on the way into the body
+		switch f.a.solve(g, &f.evidence)[entered] {
 		case skipped:
 			return
 		case ran:
@@ -119,7 +120,8 @@ func (f *Frame) move(move source.Move, event *trace.Event, guard func(int) strin
 	}
 	if f.group == nil {
 		f.open(g, move.Doubt || !starts)
-		if starts && move.Now && event.Kind == trace.Line && g.guard >= 0 {
+		f.evidence.silent = !starts || !move.Now || event.Kind != trace.Line
+		if !f.evidence.silent && g.guard >= 0 {
 			f.evidence.guard = guard(g.guard)
 		}
 	}

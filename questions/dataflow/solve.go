@@ -20,6 +20,7 @@ type evidence struct {
 	required []int // blocks that ran
 	barred   []int // blocks that did not
 	seen     []sighting
+	silent   bool   // it began without a line event, so one that is missing proves nothing
 	guard    string // the guard's number, if it gave one
 	// A run that is cut did not, or may not, reach its end. It passed the sites before done, and none from
 	// undone on. If cutAt is not -1, it is the offset at which it stopped, after a line event at lastAt.
@@ -41,7 +42,7 @@ func (e *evidence) key(key []byte) []byte {
 		}
 		key = binary.AppendVarint(key, -1)
 	}
-	key = binary.AppendVarint(key, int64(len(e.seen)))
+	key = binary.AppendVarint(key, int64(2*len(e.seen)+when(e.silent)))
 	for _, s := range e.seen {
 		key = binary.AppendVarint(binary.AppendVarint(key, int64(s.offset)), int64(2*s.line+when(s.repeated)))
 	}
@@ -124,8 +125,7 @@ func (a *Analysis) readLines(g *group, e *evidence) {
 			e.required = append(e.required, owner)
 		}
 	}
-	// A loop's run can start on the line that the last one ended on, without an event.
-	if e.cut || a.isGenerator() || len(g.members) > 1 && g.members[0].stmt.IsLoop() {
+	if e.cut || e.silent || a.isGenerator() {
 		return
 	}
 	for _, l := range g.loads {
@@ -154,7 +154,7 @@ func (a *Analysis) readPasses(g *group, e *evidence) {
 		}
 		if passed {
 			e.required = append(e.required, l.pass)
-		} else if len(spans) > 0 && !doubt && !e.cut && len(g.members) == 1 {
+		} else if len(spans) > 0 && !doubt && !e.cut && !e.silent && len(g.members) == 1 {
 			e.barred = append(e.barred, l.pass)
 		}
 	}

@@ -192,7 +192,7 @@ func (b *builder) patternText(n *source.Node) string {
 	case "MatchSingleton":
 		parts = []string{n.Attr("value")}
 	case "MatchMapping":
-		parts = slices.Insert(parts, 0, form("tuple", b.all(n.List("keys"))...))
+		parts = slices.Insert(parts, 0, form("several", b.all(n.List("keys"))...))
 	case "MatchClass":
 		var names []string
 		for _, name := range n.Attrs("kwd_attrs") {

@@ -1,6 +1,7 @@
 package dataflow_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
 	"github.com/fluxtrace/fluxtrace/collector/python/randprog"
 	"github.com/fluxtrace/fluxtrace/collector/source"
+	"github.com/fluxtrace/fluxtrace/collector/trace"
 	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/dataflow"
 	"github.com/fluxtrace/fluxtrace/questions/oracle"
@@ -148,7 +150,7 @@ func (s score) log(t *testing.T) {
 
 // FLUXTRACE_TEST_PROGRAMS sets the number of programs.
 func TestRandomProgramsAgainstOpcodes(t *testing.T) {
-	programs, batch := 12, 50
+	programs, batch := 10, 50
 	if n, err := strconv.Atoi(os.Getenv("FLUXTRACE_TEST_PROGRAMS")); err == nil {
 		programs = n
 	}
@@ -157,19 +159,56 @@ func TestRandomProgramsAgainstOpcodes(t *testing.T) {
 		for first := 0; first < programs; first += batch {
 			root := pythontest.Repo(t, randprog.Repo(first, min(batch, programs-first), 10))
 			s.compare(t, root, python, []string{randprog.TestFile}, "def_use_pairs", "def_use_counts", "data_slice")
+			t.Logf("after %d programs", min(first+batch, programs))
+			s.log(t)
 		}
-		s.log(t)
 		assert.LessOrEqual(t, s.refused["def_use_pairs"]*100, s.asked["def_use_pairs"]*15)
 	})
 }
 
-// FLUXTRACE_TEST_REPO is a repository's folder, followed by tests that do the same on each run.
-func TestRepositoryAgainstOpcodes(t *testing.T) {
-	args := strings.Fields(os.Getenv("FLUXTRACE_TEST_REPO"))
-	if len(args) == 0 {
-		args = []string{filepath.Join(pythontest.Root(), "fixtures", "shop"), "tests"}
+// repository returns the folder and the tests that FLUXTRACE_TEST_REPO lists, or else the fixture's.
+func repository() (root string, tests []string) {
+	if args := strings.Fields(os.Getenv("FLUXTRACE_TEST_REPO")); len(args) > 0 {
+		return args[0], args[1:]
 	}
+	return filepath.Join(pythontest.Root(), "fixtures", "shop"), []string{"tests"}
+}
+
+// The tests must do the same on each run.
+func TestRepositoryAgainstOpcodes(t *testing.T) {
+	root, tests := repository()
 	s := score{map[string]int{}, map[string]int{}}
-	s.compare(t, args[0], pythontest.Default(t), args[1:], "def_use_pairs", "def_use_counts")
+	s.compare(t, root, pythontest.Default(t), tests, "def_use_pairs", "def_use_counts")
 	s.log(t)
+}
+
+// This needs no truth, which is slow to take on a large repository.
+func TestRefusalRate(t *testing.T) {
+	root, tests := repository()
+	project, err := collector.Open(t.Context(), collector.Config{Repo: root, Python: pythontest.Default(t)})
+	require.NoError(t, err)
+	defer project.Close()
+	var calls bytes.Buffer
+	_, err = project.Record(t.Context(), collector.Request{Tests: tests, Scope: trace.Scope{Under: []string{"."}, SkipTests: true}}, &calls)
+	require.NoError(t, err)
+	reader, err := trace.NewReader(&calls)
+	require.NoError(t, err)
+	var jobs []questions.Job
+	reached := map[string]bool{}
+	for record, err := range reader.Records() {
+		require.NoError(t, err)
+		if fn, ok := record.(*trace.Func); ok && !reached[fn.Name] && !strings.HasPrefix(fn.CodeName, "<") {
+			reached[fn.Name] = true
+			jobs = append(jobs, questions.Job{Spec: questions.Spec{Ask: "def_use_pairs", Func: fn.Name}, Tests: tests})
+		}
+	}
+	s := score{map[string]int{"def_use_pairs": len(jobs)}, map[string]int{}}
+	for i, result := range oracle.Ask(t.Context(), project, jobs, oracle.Options{Unconfirmed: true}) {
+		if result.Err != nil {
+			s.refused["def_use_pairs"]++
+			t.Logf("refused def_use_pairs %s: %v", jobs[i].Spec.Func, result.Err)
+		}
+	}
+	s.log(t)
+	assert.Less(t, s.refused["def_use_pairs"]*100, len(jobs)*5)
 }

@@ -12,7 +12,7 @@ from typing import Any
 from .inert import UNKNOWN, Inert, is_definition
 from .values import other_threads
 
-__builtins__ = dict(vars(builtins))  # see link.py
+globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
 Form = tuple[Any, ...]
 
@@ -63,21 +63,21 @@ class _Trial:
     def constant(self, value: Any) -> Any:
         return value
 
-    def tuple(self, *forms: Form) -> Any:
+    def several(self, *forms: Form) -> Any:
         return (*map(self.run, forms),)
 
     def unknown(self, *forms: Form) -> Any:
-        self.tuple(*forms)
+        self.several(*forms)
         return UNKNOWN
 
     do = unknown
 
     def opaque(self, *forms: Form) -> Any:
-        self.tuple(*forms)
+        self.several(*forms)
         return self.inert.give_up()
 
     def apply(self, operation: str, *forms: Form) -> Any:
-        return self.inert.attempt(operation, *self.tuple(*forms))
+        return self.inert.attempt(operation, *self.several(*forms))
 
     def name(self, index: int) -> Any:
         try:
@@ -154,45 +154,40 @@ class _Trial:
             left = right
         return True
 
+    def loop(self, clauses: Form, assigned: Form, add: Callable[[], None]) -> None:
+        if not clauses:
+            return add()
+        decision, iterable, target, *filters = clauses[0]
+        source = self.run(iterable)
+        settled = self.inert.is_private(source)
+        items = self.inert.attempt("members", source)
+        self.record(decision, None if items is UNKNOWN else len(items) > 0)
+        for at, item in enumerate(() if items is UNKNOWN else items):
+            self.passes += 1
+            if self.passes > MAX_PASSES or at and self.inert.stale and not settled:
+                items = UNKNOWN
+                break
+            self.store(target, item)
+            self.sift(filters, clauses[1:], assigned, add)
+        if items is UNKNOWN:  # One pass on which nothing is known stands for all the rest.
+            self.bound.update(dict.fromkeys(assigned, self.inert.give_up()))
+            self.store(target, UNKNOWN)
+            self.perhaps(self.sift, filters, clauses[1:], assigned, add)
+
+    def sift(self, filters: list[Form], *rest: Any) -> None:
+        if not filters:
+            return self.loop(*rest)
+        outcome = self.truth(self.run(filters[0]))
+        if outcome is None:
+            self.perhaps(self.sift, filters[1:], *rest)
+        elif outcome:
+            self.sift(filters[1:], *rest)
+
     def comprehension(self, kind: str, assigned: Form, element: Form, clauses: Form) -> Any:
         elements: list[Any] = []
-
-        def loop(depth: int) -> None:
-            if depth == len(clauses):
-                elements.append(self.run(element) if self.certain else self.unknown(element))
-                return
-            decision, iterable, target, *filters = clauses[depth]
-            source = self.run(iterable)
-            settled = self.inert.is_private(source)
-            items = self.inert.attempt("members", source)
-            self.record(decision, None if items is UNKNOWN else len(items) > 0)
-            for at, item in enumerate(() if items is UNKNOWN else items):
-                self.passes += 1
-                if self.passes > MAX_PASSES or at and self.inert.stale and not settled:
-                    items = UNKNOWN
-                    break
-                self.store(target, item)
-                sift(depth, filters)
-            if items is UNKNOWN:
-                # One pass on which nothing is known stands for all the rest.
-                elements.append(self.inert.give_up())
-                self.bound.update(dict.fromkeys(assigned, UNKNOWN))
-                self.store(target, UNKNOWN)
-                self.perhaps(sift, depth, filters)
-
-        def sift(depth: int, filters: list[Form]) -> None:
-            outcome = self.truth(self.run(filters[0])) if filters else True
-            if outcome is None:
-                self.perhaps(sift, depth, filters[1:])
-            elif outcome:
-                sift(depth, filters[1:]) if filters else loop(depth + 1)
-
-        try:
-            loop(0)
-        finally:
-            del loop, sift  # They refer to each other, and would keep the program's objects alive.
-        if any(item is UNKNOWN for item in elements):
-            return self.inert.give_up() if kind != "ListComp" else UNKNOWN
+        self.loop(clauses, assigned, lambda: elements.append(self.run(element) if self.certain else self.do(element)))
+        if self.inert.stale or any(item is UNKNOWN for item in elements):
+            return UNKNOWN if kind == "ListComp" else self.inert.give_up()
         build = {"ListComp": "listed", "SetComp": "distinct", "DictComp": "mapping"}[kind]
         return self.inert.attempt(build, *(part for item in elements for part in item))
 
@@ -224,7 +219,8 @@ class _Trial:
         elif kind == "MatchMapping":
             items, parts = self.inert.attempt("match_mapping", value, self.run(parts[0])), parts[1:]
         elif kind == "MatchClass":
-            items, parts = self.inert.attempt("match_class", value, self.run(parts[0]), parts[1], len(parts) - 2), parts[2:]
+            cls, names, *parts = parts
+            items = self.inert.attempt("match_class", value, self.run(cls), names, len(parts))
         if items is None or items is UNKNOWN:
             return None if items is UNKNOWN else False
         stop = kind == "MatchOr"

@@ -21,7 +21,7 @@ from types import (
 )
 from typing import Any
 
-__builtins__ = dict(vars(builtins))  # see link.py
+globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
 
 def _ids(*objects: object) -> frozenset[int]:
@@ -54,7 +54,10 @@ _VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
 _SCALARS = _ids(type(None), bool, int, float, complex, str, bytes, range, type(...), re.Pattern, re.Match, re.RegexFlag)
 _FROZEN = _SCALARS | _ids(tuple, frozenset, object, type)
 _CONTAINERS = _ids(tuple, frozenset, list, set, dict, deque, bytearray, *_VIEWS)
-_BUILT_IN = _FROZEN | _CONTAINERS | _ids(OrderedDict, defaultdict, BaseException, ModuleType, SimpleNamespace, FunctionType)
+_OBJECTS = _ids(OrderedDict, defaultdict, BaseException, ModuleType, SimpleNamespace, FunctionType)
+_BUILT_IN = _FROZEN | _CONTAINERS | _OBJECTS
+# Whether two equal values of these types are one object depends on how they were made.
+_COPIED = _ids(int, float, complex, str, bytes, range, tuple, frozenset, re.Pattern)
 _DESCRIPTORS = _ids(FunctionType, MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType,
                     ClassMethodDescriptorType, staticmethod, type(namedtuple("Pair", "a").a))  # fmt: skip
 _ON_PLAIN = _ids(abs, all, any, chr, divmod, float, frozenset, int, max, min, ord, range, repr, set, sorted, str, sum)
@@ -196,11 +199,9 @@ class Inert:
         if name == "Not":
             return not self.truth(left)
         if name in ("Is", "IsNot"):
-            if left is UNKNOWN or right is UNKNOWN:
+            if left is UNKNOWN or right is UNKNOWN or type(left) is type(right) and id(type(left)) in _COPIED:
                 return UNKNOWN
-            # Whether two equal numbers, strings or tuples are one object depends on how they were made.
-            copied = _SCALARS - _ids(type(None), bool, type(...)) | _ids(tuple)
-            return UNKNOWN if type(left) is type(right) and id(type(left)) in copied else (left is right) == (name == "Is")
+            return (left is right) == (name == "Is")
         if name in ("In", "NotIn"):
             owner = _slot_owner(right, "__contains__")
             self.keyed(right, owner, left) if id(owner) not in _SCALARS else self.plain(left)
@@ -235,15 +236,16 @@ class Inert:
                 _require(type(found.__func__) is FunctionType)
             elif id(type(found)) not in _DESCRIPTORS and _lookup(type(found), "__get__") is not _MISSING:
                 # What a caching descriptor has put among the object's own attributes hides it.
-                _require(not is_class and _lookup(type(found), "__set__") is _lookup(type(found), "__delete__") is _MISSING)
-                _require(name in self.attribute(value, "__dict__"))
+                _require(_lookup(type(found), "__set__") is _lookup(type(found), "__delete__") is _MISSING)
+                _require(not is_class and name in self.attribute(value, "__dict__"))
         try:
             result = type.__getattribute__(value, name) if is_class else object.__getattribute__(value, name)
         except AttributeError:
             _require(default is not _MISSING and _lookup(kind, "__getattr__") is _MISSING and not self.stale)
             _require(not issubclass(kind, ModuleType))
             return default
-        constant = id(kind) in _FROZEN - _ids(type) or name == "__class__" or kind is ModuleType and is_definition(result)
+        constant = id(kind) in _FROZEN and not is_class or name == "__class__"
+        constant = constant or kind is ModuleType and is_definition(result)
         return result if constant or not self.stale else UNKNOWN
 
     def getter(self, function: Any, value: Any) -> Any:

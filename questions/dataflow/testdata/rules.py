@@ -117,7 +117,12 @@ def sliced(price, tax, unused):
     return total
 
 
+def idle_loop(n):
+    while (n := n + 1) < 0: hint: int
+
+
 def test_all():
+    idle_loop(0)
     short_circuit(0, 0, 3), conditional(1, 2, 3), by_lines(0, 1, 2), by_branch(1, 1), comprehensions(1, 2, [])
     walrus([1, 2]), binding([1, 0]), midway(1, 0, 2), looping(3), rebinding()
     opaque(1, 2), seen_before(1, 2), mutated([1], 1, 2), sliced(1, 2, 3)
