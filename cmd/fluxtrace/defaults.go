@@ -26,7 +26,7 @@ var (
 	ownDefaults    = map[string][]string{
 		"trace":   {"func", "file", "watch"},
 		"harvest": {"func", "file", "exclude", "since", "category", "difficulty", "questions", "seed", "name"},
-		"perturb": {"seed"},
+		"perturb": {"seed", "variants"},
 		"verify":  {"seed"},
 		"show":    {"format", "by", "whole", "outcomes"},
 		"score":   {"misses"},

@@ -32,7 +32,7 @@ func newViewCommand() *cobra.Command {
 		Short: "Write a trace or a benchmark as one HTML page",
 		Long: `Write one page that needs no network. A trace's page steps through its events beside the source.
 A benchmark's page lists its questions, and charts the scores of the ANSWERS, which are given as to
-"fluxtrace score". It holds the gold answers.
+"fluxtrace score" (default: the runs inside DIR). It holds the gold answers.
 
 A trace that is cut short or has gaps is written as far as it goes, and the exit status is 1.`,
 		Example: `  fluxtrace view t.flux -o trace.html
@@ -116,9 +116,13 @@ func (v *viewCommand) writeBenchmark(cmd *cobra.Command, w io.Writer, args []str
 	if err != nil {
 		return view.Summary{}, err
 	}
+	answers := args[1:]
+	if len(answers) == 0 {
+		answers = view.RunsIn(bench)
+	}
 	var report *score.Report
-	if len(args) > 1 {
-		runs, err := score.ReadRuns(args[1:], bench.Records, score.Strict)
+	if len(answers) > 0 {
+		runs, err := score.ReadRuns(answers, bench.Records, score.Strict)
 		if err != nil {
 			return view.Summary{}, err
 		}

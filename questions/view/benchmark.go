@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/fluxtrace/fluxtrace/questions"
@@ -46,6 +48,17 @@ func Benchmark(ctx context.Context, w io.Writer, s *suite.Suite, scores *score.R
 	out := newPage(w, "benchmark", "scores.js", "benchmark.js")
 	out.json("catalog", data)
 	return Summary{Questions: len(s.Records), Warnings: data.Warnings}, out.close()
+}
+
+// RunsIn returns the folders of answers that lie in a benchmark's folder, at most two deep.
+func RunsIn(s *suite.Suite) (runs []string) {
+	for _, pattern := range []string{"*/", "*/*/"} {
+		files, _ := fs.Glob(os.DirFS(s.Dir), pattern+score.AnswersFile) // Only a bad pattern gives an error.
+		for _, file := range files {
+			runs = append(runs, filepath.Join(s.Dir, filepath.Dir(file)))
+		}
+	}
+	return runs
 }
 
 func indented(value json.RawMessage) string {

@@ -25,7 +25,7 @@ func TestABenchmarkInTheBrowser(t *testing.T) {
 		Manifest: suite.Manifest{Repos: []suite.Repo{{Name: "sample", Files: hashes}}},
 		Places:   map[string]suite.Place{"sample": {Repo: project.Root, Python: project.Python.Path}},
 		Records: []questions.Record{{
-			ID: "one", Repo: "sample", Category: "S2_Loops", Question: "How often does `for` run?",
+			ID: "one", Repo: "sample", Category: "S2_Loops", Question: "How often does `for` run?\n\nRules:\n- Count.",
 			Spec:  questions.Spec{Ask: "loop_iteration_count", Func: "sample.total", Loop: 3},
 			Tests: []string{"test_sample.py::test_total"}, Template: json.RawMessage(`{"n":"int"}`), Answer: json.RawMessage(`{"n":12345678901234567891}`),
 		}, {
@@ -34,9 +34,10 @@ func TestABenchmarkInTheBrowser(t *testing.T) {
 			Tests: []string{"test_sample.py::test_parse[<img src=x>]"}, Template: json.RawMessage(`{"n":"int"}`), Answer: json.RawMessage(`{"n":2}`),
 		}},
 	}
-	answers := filepath.Join(t.TempDir(), "answers.jsonl")
+	answers := filepath.Join(bench.Dir, "runs", "<img>", "answers.jsonl")
+	require.NoError(t, os.MkdirAll(filepath.Dir(answers), 0o700))
 	require.NoError(t, os.WriteFile(answers, []byte(`{"id":"one","answer":{"n":1}}`+"\n"+`{"id":"two","answer":{"n":2}}`), 0o600))
-	runs, err := score.ReadRuns([]string{"<img>=" + answers}, bench.Records, score.Strict)
+	runs, err := score.ReadRuns(RunsIn(bench), bench.Records, score.Strict)
 	require.NoError(t, err)
 	report, err := score.NewReport(bench.Records, runs, score.Strict)
 	require.NoError(t, err)

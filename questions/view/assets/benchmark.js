@@ -18,15 +18,17 @@ function sourceFold(excerpt, spec, open) {
 function questionCard(question, excerpts) {
   const chip = (text, tone = "") => text && html("span", { class: `chip ${tone}` }, text);
   const tone = ({ status }) => ({ correct: "good", failed: "" })[status] ?? "bad";
-  const prose = question.question.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? html("code", {}, part) : part));
+  const prose = (text) => html("p", {}, text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 ? html("code", {}, part) : part)));
+  const [asked, rules] = question.question.split(/\n\nRules:\n(.*)/s);
   // A verdict's difference quotes the gold answer, so it stays in the answer's fold.
   const answer = () => [html("pre", { class: "gold" }, question.answer),
-    question.verdicts.map((verdict) => verdict.difference && html("p", {}, chip(verdict.run, tone(verdict)), " ", verdict.difference) || false)];
+    question.verdicts.map((verdict) => verdict.difference && html("p", {}, chip(verdict.run, tone(verdict)), " ", verdict.difference))];
   return html("article", { class: "card question" },
-    html("h2", {}, question.spec.ask, [question.category, question.difficulty?.level, question.repo].map((text) => chip(text) || false),
+    html("h2", {}, question.spec.ask, [question.category, question.difficulty?.level, question.repo].map((text) => chip(text)),
       question.verdicts.map((verdict) => chip(`${verdict.run}: ${verdict.status}`, tone(verdict))), html("code", { class: "muted" }, question.id)),
     html("div", { class: "halves" },
-      html("div", { class: "asking" }, html("p", {}, prose),
+      html("div", { class: "asking" }, prose(asked),
+        rules && fold("Rules", () => prose(rules)),
         fold(plural(question.tests.length, "test"), () => html("pre", {}, question.tests.join("\n"))),
         question.variant_of && fold(`Variant of ${question.variant_of}`, () => html("pre", {}, question.edit)),
         fold("Form of the answer", () => html("pre", {}, question.template)),

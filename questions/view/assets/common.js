@@ -11,7 +11,7 @@ function fill(node, attributes, children) {
     else if (value !== false && value !== undefined) node.setAttribute(name, value);
   }
   for (const child of children.flat(Infinity)) {
-    if (child !== false && child !== undefined && child !== null) node.append(child);
+    if (child || child === 0) node.append(child);
   }
   return node;
 }

@@ -120,7 +120,7 @@ class Viewer {
           old !== NONE && html("span", { class: "before" }, this.brief(old, 160))));
     });
     show(byId("locals"), rows.length > 0 ? rows : empty(func.locals ? "No locals." : "Locals were not captured."),
-      test?.error && html("p", { class: "warning" }, `This test ${test.result === "error" ? "had an error" : test.result}: ${test.error}`) || false);
+      test?.error && html("p", { class: "warning" }, `This test ${test.result === "error" ? "had an error" : test.result}: ${test.error}`));
   }
 
   drawPanel(panel = this.panel) {
