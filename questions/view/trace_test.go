@@ -92,7 +92,7 @@ func TestATraceInTheBrowser(t *testing.T) {
 	b.press(kb.ArrowRight)
 	b.shows(".local .name", "size", "cells", "column", "cell")
 
-	// Exceptions and search, over text that looks like markup.
+	// Exceptions, which leave out the closing of a generator, and search, over text that looks like markup.
 	b.press("e")
 	b.shows(line, "36")
 	b.shows("#panel td:not(:first-child)",

@@ -97,12 +97,13 @@ class CallTree {
     if (trace.events.kind[events[0]] === CALL) trace.eachChange(events[0], (name, value) => given.set(trace.names[name], value));
     const args = func.params.filter((name, i) => given.has(name) && !(i === 0 && ["self", "cls"].includes(name)));
     const [kind, result] = [trace.events.kind[events.at(-1)], trace.events.result[events.at(-1)]];
+    const raised = kind === UNWIND && !trace.closes(events.at(-1));
     return html("div", { class: classes({ call: true, current: frame === this.current }), title: func.name, onclick: () => viewer.go(events[0]) },
       twist,
-      html("span", { class: "label" }, html("span", { class: kind === UNWIND ? "bad" : "definition" }, func.short),
+      html("span", { class: "label" }, html("span", { class: raised ? "bad" : "definition" }, func.short),
         html("span", { class: "muted" }, "(", args.map((name, i) => [i > 0 && ", ", viewer.brief(given.get(name), 16)]), ")"),
         result !== NONE && kind === RETURN && [" → ", viewer.brief(result, 40)],
-        result !== NONE && kind === UNWIND && html("span", { class: "bad" }, ` ✕ ${trace.names[trace.values.type[result]]}`)),
+        result !== NONE && raised && html("span", { class: "bad" }, ` ✕ ${trace.names[trace.values.type[result]]}`)),
       thread > 1 && html("span", { class: "chip" }, `thread ${thread}`));
   }
 }

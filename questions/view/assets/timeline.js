@@ -61,13 +61,16 @@ class Timeline {
     for (let at = 0; at < this.length; at++) {
       const kind = events.kind[at];
       if (kind === LINE) this.files[this.funcAt(at).file].hits[events.line[at]]++;
-      else if (kind === RAISE || kind === ARRIVE) this.exceptions.push(at);
+      else if ((kind === RAISE || kind === ARRIVE) && !this.closes(at)) this.exceptions.push(at);
     }
   }
 
   funcOf(frame) { return this.funcs[this.frames.func[frame]]; }
   funcAt(at) { return this.funcOf(this.events.frame[at]); }
   sourceLine(func, line) { return this.files[func.file].lines[line - 1] ?? []; }
+
+  /** Says whether an event's exception is only the closing of a generator. */
+  closes(at) { return this.names[this.values.type[this.events.result[at]]] === "GeneratorExit"; }
 
   /** Returns the index of an event's test, or NONE between tests. */
   testAt(at) {

@@ -34,3 +34,10 @@ def parse(text):
 
 def number(text):
     raise ValueError(text)  # </script><img src=x onerror="window.broken=1"> {{style}}
+
+
+def first():
+    try:
+        yield 1
+    finally:
+        pass

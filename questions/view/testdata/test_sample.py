@@ -8,6 +8,7 @@ def test_total():
 
 def test_grid():
     assert sample.grid(2) == [0]
+    assert next(sample.first()) == 1
 
 
 @pytest.mark.parametrize("text", ["😀</script><img src=x onerror=window.broken=1>"], ids=["<img src=x>"])
