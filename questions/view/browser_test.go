@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/systeminfo"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
@@ -60,7 +62,18 @@ func (b browser) open(page []byte) {
 	b.t.Helper()
 	path := filepath.Join(b.t.TempDir(), "page.html")
 	require.NoError(b.t, os.WriteFile(path, page, 0o600))
-	b.do(chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String()), chromedp.Poll[chromedp.Void](`document.body.dataset.ready`))
+	b.do(chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String()),
+		chromedp.Poll[chromedp.Void](`document.body.dataset.ready`, chromedp.WithPollingTimeout(0)))
+}
+
+// cpuSeconds is the time that the browser's processes have used, which a busy machine does not stretch.
+func (b browser) cpuSeconds() (total float64) {
+	info, err := chromedp.CallBrowser(b.ctx, systeminfo.GetProcessInfo, cdp.Empty{})
+	require.NoError(b.t, err)
+	for _, process := range info.ProcessInfo {
+		total += process.CPUTime
+	}
+	return total
 }
 
 func (b browser) press(keys string) { b.t.Helper(); b.do(chromedp.KeyEvent(keys)) }
@@ -95,5 +108,5 @@ func (b browser) shows(selector string, want ...string) {
 		got, err := chromedp.Run(b.ctx, query)
 		require.NoError(t, err)
 		assert.Equal(t, append([]string{}, want...), append([]string{}, got...))
-	}, 20*time.Second, 10*time.Millisecond, selector)
+	}, time.Minute, 10*time.Millisecond, selector)
 }

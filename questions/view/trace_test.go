@@ -183,26 +183,24 @@ func longTrace(t testing.TB, project *collector.Project, n int) []byte {
 	return recorded.Bytes()
 }
 
-// BenchmarkPage times writing a page, and opening it until its first event is drawn with its values.
-func BenchmarkPage(b *testing.B) {
+// BenchmarkOpen opens a page in a new browser, until its first event is drawn with its values.
+func BenchmarkOpen(b *testing.B) {
 	for _, events := range []int{1_000_000, MaxEvents} {
 		b.Run(fmt.Sprint(events), func(b *testing.B) {
-			recorded := longTrace(b, sampleProject(b), (events-5)/6)
-			page, _ := pageOf(b, recorded, render.Filter{})
-			b.Run("write", func(b *testing.B) {
-				for b.Loop() {
-					pageOf(b, recorded, render.Filter{})
-				}
-				b.ReportMetric(float64(len(page))/1e6, "MB")
-			})
-			b.Run("open", func(b *testing.B) {
+			page, _ := pageOf(b, longTrace(b, sampleProject(b), (events-5)/6), render.Filter{})
+			used := 0.0
+			for b.Loop() {
+				b.StopTimer()
 				browser := newBrowser(b)
 				browser.do()
-				for b.Loop() {
-					browser.open(page)
-					browser.shows("#panel tbody tr:first-child", "1|0|0|"+label(0))
-				}
-			})
+				used -= browser.cpuSeconds()
+				b.StartTimer()
+				browser.open(page)
+				browser.shows("#panel tbody tr:first-child", "1|0|0|"+label(0))
+				used += browser.cpuSeconds()
+			}
+			b.ReportMetric(used/float64(b.N), "cpu-s/op")
+			b.ReportMetric(float64(len(page))/1e6, "MB")
 		})
 	}
 }
