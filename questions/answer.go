@@ -152,7 +152,8 @@ type function struct {
 	sites      []*site
 	walk       *source.Walk // nil if no site needs moves
 	keepLocals bool
-	harmless   []bool // by probe: it only looks up a variable, or is a guard
+	conditions map[int]map[int]condition // by the trace's probe, then by line
+	harmless   []bool                    // by probe: it only looks up a variable, or is a guard
 }
 
 type frame struct {
@@ -198,7 +199,7 @@ func (p *pass) spoil(test *trace.Test, err error) {
 }
 
 func (p *pass) declare(declared *trace.Func) {
-	fn := &function{Func: declared, harmless: make([]bool, len(declared.Capture.Probes))}
+	fn := &function{Func: declared, conditions: map[int]map[int]condition{}, harmless: make([]bool, len(declared.Capture.Probes))}
 	for _, q := range p.questions {
 		if ReasonOf(q.err) == BadSpec {
 			continue
@@ -207,10 +208,20 @@ func (p *pass) declare(declared *trace.Func) {
 		if s == nil {
 			continue
 		}
-		q.fail(s.connect(declared.Capture))
+		if q.fail(s.connect(declared.Capture)); q.err != nil {
+			continue
+		}
 		fn.sites = append(fn.sites, s)
 		if s.need.Lines && fn.walk == nil {
 			fn.walk = source.NewWalk(declared.Func)
+		}
+		for _, c := range s.conditions {
+			if probe := s.supply[c.probe].probe; probe >= 0 {
+				if fn.conditions[probe] == nil {
+					fn.conditions[probe] = map[int]condition{}
+				}
+				fn.conditions[probe][c.Stmt.First] = c
+			}
 		}
 		for number, from := range s.supply {
 			fn.keepLocals = fn.keepLocals || from.local != ""
@@ -262,7 +273,13 @@ func (p *pass) open(fn *function, event *trace.Event) *frame {
 
 func (p *pass) end(f *frame) {
 	for _, in := range f.invocations {
-		if in != nil && in.watcher.end != nil && in.site.q.err == nil {
+		if in == nil || in == unselected {
+			continue
+		}
+		if !in.ended && in.site.need.Lines && f.walker.Behind() {
+			in.site.q.fail(in.unfinished())
+		}
+		if in.watcher.end != nil && in.site.q.err == nil {
 			in.watcher.end()
 		}
 	}
@@ -290,7 +307,9 @@ func (f *frame) advance(event *trace.Event) []source.Move {
 		return nil
 	}
 	moves, err := f.walker.Next(step, event.Thrown())
-	f.lost = err
+	if f.lost = err; len(f.fn.conditions) > 0 {
+		f.foresee(event, moves)
+	}
 	return moves
 }
 

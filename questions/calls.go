@@ -33,7 +33,7 @@ func init() {
 		Sets:     []string{"invocation_counts"},
 		text: func(q *question) (string, []string) {
 			return "How many times is each of these functions invoked: " + q.selection() + "?", []string{
-				q.ruleWithin(), "List every one of them, also with a count of 0. " + ruleFuncOrder, ruleFuncNames,
+				q.ruleWithin(), "List every one of them, also one that is never invoked. " + ruleFuncOrder, ruleFuncNames,
 			}
 		},
 		tally: invocationCounts,
@@ -121,8 +121,8 @@ func (q *question) ruleWithin() string {
 	if q.spec.Within == "" {
 		return ""
 	}
-	return "Only what happens while a frame of " + q.named(q.spec.Within) + " is on the same thread's call stack counts, " +
-		"at any depth below it. That frame itself is included."
+	return "Count only what happens while a frame of " + q.named(q.spec.Within) + " is on the same thread's call stack, " +
+		"however many frames lie between. That frame's own invocation counts as well."
 }
 
 func (q *question) ruleUnnamed() string {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/fluxtrace/fluxtrace/collector/source"
-	"github.com/fluxtrace/fluxtrace/collector/trace"
 )
 
 func init() {
@@ -15,7 +14,7 @@ func init() {
 		Needs: []string{"func|funcs"}, Takes: []string{"invocation", "unit"},
 		Example:  Spec{Ask: "executed_path", Func: total, Invocation: 1, Unit: UnitStatement},
 		Template: []byte(`{"executed_path":[{"file":"str","func":"str","line":"int"}]}`),
-		check:    checkUnit, capture: captureLines, tally: executedPath,
+		check:    checkUnit, capture: captureRuns, tally: executedPath,
 		text: func(q *question) (string, []string) {
 			if q.spec.Func == "" {
 				return "Consider all the invocations of " + q.selection() + ". Which of their lines run, and in what order?",
@@ -46,7 +45,7 @@ func init() {
 		Needs: []string{"func"}, Takes: []string{"invocation", "unit"},
 		Example:  Spec{Ask: "line_counts", Func: total, Unit: UnitStatement},
 		Template: []byte(`{"line_execution_counts":[{"line":"int","count":"int"}]}`), Sets: []string{"line_execution_counts"},
-		check: checkUnit, capture: captureLines, tally: lineCounts,
+		check: checkUnit, capture: captureRuns, tally: lineCounts,
 		text: func(q *question) (string, []string) {
 			return q.consider() + "How many times does each of its lines run in all?",
 				append(q.rulesUnit(), "List only the lines that run, in ascending order.")
@@ -56,7 +55,11 @@ func init() {
 		Needs: []string{"func"}, Takes: []string{"invocation"},
 		Example:  Spec{Ask: "branch_outcomes", Func: total},
 		Template: []byte(`{"branch_outcomes":[{"line":"int","true":"int","false":"int"}]}`), Sets: []string{"branch_outcomes"},
-		capture: captureLines, tally: branchOutcomes,
+		tally: branchOutcomes,
+		capture: func(s *site) {
+			captureLines(s)
+			s.guardConditions(func(stmt *source.Stmt) bool { return !stmt.IsLoop() })
+		},
 		text: func(q *question) (string, []string) {
 			return q.consider() + "For each `if` and `elif` statement of the function that is reached, how many times in " +
 					"all is its condition true, and how many times false?", []string{
@@ -66,6 +69,12 @@ func init() {
 				}
 		},
 	})
+}
+
+// captureRuns is the capture of a row that counts each run of a line.
+func captureRuns(s *site) {
+	captureLines(s)
+	s.guardConditions(func(stmt *source.Stmt) bool { return stmt.IsLoop() || s.q.spec.Unit == UnitStatement })
 }
 
 func checkUnit(q *question) error {
@@ -80,16 +89,15 @@ func checkUnit(q *question) error {
 // rulesUnit says what it is for a line to run.
 func (q *question) rulesUnit() []string {
 	own := "Only the function's own lines count, not those of what it calls or of the functions, lambdas and classes nested " +
-		"in it. Its `def` line does not run."
+		"in it, although the statement that defines one does. Being called is no run of its own `def` line."
 	if q.spec.Nested {
 		own = "The lines of the functions, lambdas and classes nested in it count as its own whenever they run, even " +
-			"after it has returned. Those of other functions do not count, and its own `def` line does not run."
+			"after it has returned. Those of other functions do not count, and being called is no run of a `def` line."
 	}
-	loops := "A loop's header runs before each pass, and once more when it ends the loop (so not after a `break`). " +
-		"An `elif`, `except` or `case` header runs each time it is tried."
+	loops := ruleHeader + " An `elif`, `except` or `case` header runs each time it is tried."
 	if q.spec.Unit != UnitStatement {
 		return []string{
-			"A line runs when CPython " + q.version() + " reports a line event for it, as to `sys.settrace`. So a statement " +
+			"A line runs when the interpreter reports a line event for it, as to `sys.settrace`. So a statement " +
 				"over several lines can go back and forth between them, `try:` runs, and a `with` line runs again on the way " +
 				"out. Consecutive events of one line in one invocation count once, unless a loop statement's header on that " +
 				"line runs again.", loops, own,
@@ -103,7 +111,7 @@ func (q *question) rulesUnit() []string {
 			when(decorated, " The first line of a decorated definition is its first decorator's.") +
 			when(shared, " Statements that share a line each count, but for the body of a one-line loop, which adds no runs."),
 		"`try:`, `else:`, `finally:`, the docstring, `global`, `nonlocal`, an annotation without a value and leaving a " +
-			"`with` block do not run.", loops, own,
+			"`with` block do not count.", loops, own,
 	}
 }
 
@@ -147,6 +155,7 @@ func executedPath(q *question) tally {
 		}
 		known := 0 // the path's length at this frame's last event that had moves
 		return watcher{event: func(m *moment) {
+			q.seeThread(m)
 			q.surely(m, func(line int, move source.Move) {
 				if !move.Now && len(path) > known {
 					q.fail(unsettled(in.site, line, "which statement made a call"))
@@ -256,7 +265,6 @@ func branchOutcomes(q *question) tally {
 	}
 	outcomes := map[int]*outcome{}
 	watch := func(in *invocation) watcher {
-		var open *source.Stmt // an if on one line with its body, whose outcome no move has shown yet
 		return watcher{event: func(m *moment) {
 			for _, move := range m.moves {
 				if move.Kind == source.MoveLine || move.Stmt.Node.Type != "If" {
@@ -265,9 +273,6 @@ func branchOutcomes(q *question) tally {
 				line := move.Stmt.First
 				if outcomes[line] == nil {
 					outcomes[line] = &outcome{Line: line}
-				}
-				if open = nil; move.Kind == source.MoveBegin && move.Stmt.Body[0].First <= move.Stmt.Last {
-					open = move.Stmt
 				}
 				switch {
 				case move.Doubt:
@@ -279,13 +284,6 @@ func branchOutcomes(q *question) tally {
 					outcomes[line].False++
 					q.note(m.mark(line), "false")
 				}
-			}
-			if m.Kind == trace.Return {
-				open = nil
-			}
-		}, end: func() {
-			if open != nil {
-				q.fail(unsettled(in.site, open.First, "whether its condition was true"))
 			}
 		}}
 	}

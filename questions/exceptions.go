@@ -71,7 +71,7 @@ const (
 	ruleCaught = "An invocation catches an exception when the body of one of its own `except` clauses is entered for it, " +
 		"even if that raises again, or when one of its own `with` statements suppresses it. `finally` catches nothing, " +
 		"what a callee catches does not count, and neither does the `StopIteration` that ends a `for` loop."
-	ruleTypeName = "A type is the bare name of the exception's own class, such as `KeyError`, whichever class an `except` names."
+	ruleTypeName = "A type is the `__name__` of the exception's own class, whichever class an `except` names."
 )
 
 func (q *question) ruleLeaves() string {

@@ -22,6 +22,7 @@ func init() {
 			} else if s.loop != nil {
 				captureAtPoint(s)
 			}
+			captureLoop(s)
 		},
 	}, Row{
 		Name: "iteration_range", Topic: Loops, Summary: "the fewest and most iterations in one invocation",
@@ -39,8 +40,11 @@ func init() {
 		Needs: []string{"func", "line"}, Takes: []string{"invocation"},
 		Example:  Spec{Ask: "tests_terminating_at_break", Func: "shop.cart.Cart.add", Line: 26},
 		Template: []byte(`{"tests_terminating_at_break":["str"]}`), Sets: []string{"tests_terminating_at_break"},
-		capture: func(s *site) { s.need.Lines = s.stmt != nil },
-		check:   checkBreak, tally: testsAtBreak,
+		capture: func(s *site) {
+			s.need.Lines = s.stmt != nil
+			s.guardConditions(func(stmt *source.Stmt) bool { return stmt == s.stmt })
+		},
+		check: checkBreak, tally: testsAtBreak,
 		text: func(q *question) (string, []string) {
 			return q.consider() + "In which of the tests does the `break` on " + q.lineText(q.spec.Line) + " run at least once?",
 				[]string{ruleTestIDs}
@@ -56,13 +60,15 @@ const (
 
 func (q *question) loopText() string { return "the loop at " + q.lineText(q.spec.Loop) }
 
-func captureLoop(s *site) { s.need.Lines = s.loop != nil }
+func captureLoop(s *site) {
+	s.need.Lines = s.loop != nil
+	s.guardConditions(func(stmt *source.Stmt) bool { return stmt == s.loop })
+}
 
 // loopCounter counts one invocation's iterations of the spec's loop.
 type loopCounter struct {
 	reached bool
 	count   int
-	open    bool // the header of a one-line loop has begun, and no move has shown where it led
 }
 
 // step takes a move, and reports whether it starts an iteration, or may do so.
@@ -71,7 +77,6 @@ func (c *loopCounter) step(s *site, move source.Move) bool {
 		return false
 	}
 	c.reached = true
-	c.open = move.Kind == source.MoveBegin && s.loop.Body[0].First <= s.loop.Last
 	if move.Kind == source.MoveEnter {
 		c.count++
 	}
@@ -97,9 +102,6 @@ func countIterations(q *question, done func(count int)) func(*invocation) watche
 				}
 			}
 		}, func() {
-			if c.open {
-				q.fail(doubtfulPass(in.site))
-			}
 			if c.reached {
 				done(c.count)
 			}
@@ -115,7 +117,7 @@ func countRow(name, summary string, example Spec) Row {
 		Example: example, Template: marshal(object{name: "int"}), capture: captureLoop,
 		text: func(q *question) (string, []string) {
 			return q.consider() + "How many iterations does " + q.loopText() + " make in all?",
-				[]string{ruleIteration, "If the loop runs several times, add its iterations up. If it is never reached, there are 0."}
+				[]string{ruleIteration, "If the loop runs several times, add its iterations up. A loop that is never reached makes none."}
 		},
 		tally: func(q *question) tally {
 			total := 0
@@ -163,7 +165,7 @@ func nthIterationText(q *question) (string, []string) {
 	rules := []string{ruleIteration, "Iterations are numbered from 1, and the count goes on when the loop runs again" +
 		when(spec.Invocation == 0, ", also in another invocation. "+q.rulePooled()) + when(spec.Invocation != 0, ".")}
 	if spec.At != "" {
-		where = fmt.Sprintf("at that iteration's observation %d (counting from 1) %s", max(spec.Hit, 1), q.pointText())
+		where = fmt.Sprintf("%s, the %s time that this point is passed in that iteration", q.pointText(), ordinal(max(spec.Hit, 1)))
 		rules = append(rules, q.rulePoint())
 	}
 	return fmt.Sprintf("%sIn iteration %d of %s, what is the value of %s %s?",
@@ -234,9 +236,6 @@ func (w *iterationWatcher) see(m *moment, move int, doubt error) {
 func (w *iterationWatcher) end() {
 	if w.count > 0 {
 		w.part.add(w.current)
-	}
-	if w.open {
-		w.part.add(candidate[iteration]{doubt: doubtfulPass(w.site)})
 	}
 	w.part.close()
 }

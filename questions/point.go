@@ -112,6 +112,7 @@ func captureAtPoint(s *site) {
 	for _, expr := range spec.expressions() {
 		s.probe(s.probeAtPoint(expr, spec.Predicate != "" || spec.Predicates != nil))
 	}
+	s.guardConditions(func(stmt *source.Stmt) bool { return stmt == s.stmt && stmt.IsLoop() && spec.Loop == 0 })
 }
 
 // readAt returns the value that a probe had at one of the moves up to an event. An event shows the frame
@@ -186,7 +187,7 @@ type observation struct {
 // observe watches one invocation, and calls see with each observation. Its readings last until the next.
 func observe(in *invocation, see func(candidate[observation])) watcher {
 	p := point{site: in.site}
-	readings := make([]trace.Reading, len(in.site.need.Probes))
+	readings := make([]trace.Reading, len(in.site.need.Probes)-len(in.site.guards))
 	return watcher{func(m *moment) {
 		p.hits(m, func(move int, doubt error) {
 			c := candidate[observation]{at: m.mark(m.pointLine()), doubt: doubt, value: observation{readings: readings}}
@@ -335,12 +336,15 @@ func (q *question) pointText() string {
 func (q *question) hitText(all bool) string {
 	switch {
 	case q.spec.Hit == 0 && all:
-		return "Observe every time " + q.pointText() + ". "
+		return "Observe " + q.pointText() + ", every time. "
 	case q.spec.Invocation != 0 && q.spec.Line == 0:
 		return "Observe " + q.pointText() + ". "
 	}
-	return fmt.Sprintf("Take observation %d (counting from 1) %s. ", max(q.spec.Hit, 1), q.pointText())
+	return fmt.Sprintf("Observe %s, and take only the %s observation. ", q.pointText(), ordinal(max(q.spec.Hit, 1)))
 }
+
+const ruleHeader = "A loop's header, `while True:` too, runs before each pass, where a `for` binds its target, and once " +
+	"more if it ends the loop (so not after a `break`)."
 
 // rulePoint says when the spec's point is passed.
 func (q *question) rulePoint() string {
@@ -366,7 +370,7 @@ func (q *question) rulePoint() string {
 			"most once in each execution of the statement."
 	}
 	return rule + when(len(s.fn.StmtsAt(q.spec.Line)) > 1, " Of the statements on that line, the first is meant.") +
-		when(stmt.IsLoop(), " A loop's header runs before each pass, and once more when it ends the loop (so not after a `break`).") +
+		when(stmt.IsLoop(), " "+ruleHeader) +
 		when(stmt.Node.Is("With", "AsyncWith"), " Leaving the `with` block is no run of its header.") +
 		when(stmt.Node.Is("ExceptHandler", "match_case") || stmt.Elif, " This header runs each time it is tried.")
 }

@@ -198,11 +198,7 @@ func (q *question) start(s *site, m *moment) *invocation {
 			"unknown: choose tests that do not resume it", s.fn.Name))
 		return unselected
 	}
-	if thread, ok := q.threads[m.Test]; !ok {
-		q.threads[m.Test] = m.Thread
-	} else if thread != m.Thread {
-		q.raced[m.Test] = true
-	}
+	q.seeThread(m)
 	in := &invocation{site: s, test: m.Test}
 	if s.own {
 		q.invocations++
@@ -219,6 +215,14 @@ func (q *question) start(s *site, m *moment) *invocation {
 	}
 	in.watcher = q.tally.watch(in)
 	return in
+}
+
+func (q *question) seeThread(m *moment) {
+	if thread, ok := q.threads[m.Test]; !ok {
+		q.threads[m.Test] = m.Thread
+	} else if thread != m.Thread {
+		q.raced[m.Test] = true
+	}
 }
 
 func (q *question) measure(s *site, m *moment) {

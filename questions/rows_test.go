@@ -178,12 +178,15 @@ func TestATraceOfAllLocalsGivesTheSameAnswersOrSaysWhatItLacks(t *testing.T) {
 	cases, queries, _ := planCases(t, project, all)
 	scope, err := project.FullScope(t.Context(), collector.Selection{})
 	require.NoError(t, err)
-	plainName := regexp.MustCompile(`^(x|xs|n|a|b|i|max|value|text|stage|code|cells|child|row|column|self)$`)
+	plainName := regexp.MustCompile(`^(x|xs|n|a|b|i|max|value|text|stage|code|cells|child|row|column|self|total)$`)
 	for i, result := range answer(t, record(t, project, collector.Request{Tests: []string{"."}, Scope: scope}), queries) {
 		spec := queries[i].Spec
 		needsProbe := spec.Predicate != "" || spec.Predicates != nil
 		for _, expr := range append(spec.Variables, spec.Variable) {
 			needsProbe = needsProbe || expr != "" && !plainName.MatchString(expr)
+		}
+		if spec.Func == "control.foreseen" {
+			continue // a trace of all locals has no guards
 		}
 		if needsProbe {
 			cases[i].want = "! not-captured the trace lacks"

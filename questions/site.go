@@ -28,9 +28,10 @@ type site struct {
 	supply  []supply // for each needed probe
 	numbers bool     // the probes' values must be measured
 
-	counts  []bool      // by statement: Stmt.Counts
-	private []string    // see ownNames
-	lines   map[int]int // line events, by line; nil until the function runs
+	conditions []condition
+	counts     []bool      // by statement: Stmt.Counts
+	private    []string    // see ownNames
+	lines      map[int]int // line events, by line; nil until the function runs
 }
 
 // supply is where a trace has the value of a needed probe.

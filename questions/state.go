@@ -47,7 +47,7 @@ func init() {
 		text: func(q *question) (string, []string) {
 			return q.consider() + q.hitText(true) + "What distinct values does " + code(q.spec.Variable) + " have there?",
 				append(q.rulesPoint(true), ruleSkipUnbound, ruleValue,
-					"List each distinct string once, sorted as strings, in code point order: \"10\" comes before \"9\".")
+					"List each distinct string once, sorted by code point, also if the values are numbers.")
 		},
 	}, Row{
 		Name: "value_range", Topic: State, Summary: "the least and greatest value of a number at a point",

@@ -12,11 +12,13 @@ import (
 // text returns the question as a reader gets it: the run, what is asked, the rules and the answer's form.
 func (q *question) text() string {
 	ask, rules := q.row.text(q)
+	how := "with pytest on CPython " + q.version() + " from the repository's root" +
+		when(len(q.header.Args) > 0, ", with the arguments "+code(strings.Join(q.header.Args, " ")))
 	var b strings.Builder
 	if len(q.tests) == 1 {
-		fmt.Fprintf(&b, "The test %s is run with pytest from the repository's root, alone in a fresh process.\n", code(q.tests[0]))
+		fmt.Fprintf(&b, "The test %s is run %s, alone in a fresh process.\n", code(q.tests[0]), how)
 	} else {
-		b.WriteString("These tests are run with pytest from the repository's root, in this order, in one fresh process:\n")
+		fmt.Fprintf(&b, "These tests are run %s, in this order, in one fresh process:\n", how)
 		for _, id := range q.tests {
 			fmt.Fprintf(&b, "- %s\n", code(id))
 		}
@@ -36,7 +38,7 @@ func (q *question) commonRules() []string {
 	own := q.siteWith(func(*site) bool { return true })
 	namesakes := q.siteWith(func(s *site) bool { return s != own }) != nil
 	return []string{
-		"An invocation is one call of a function, by any caller, itself included." +
+		"An invocation is one call of a function, by any caller. A recursive call is an invocation of its own." +
 			when(q.spec.Invocation != 0, " Invocations are numbered from 1 in the order they start"+
 				when(len(q.tests) > 1, ", through all the tests")+".") +
 			when(resumable, " A generator or coroutine is one invocation however often it resumes. It starts when its body "+
@@ -97,8 +99,8 @@ func (q *question) anyStmt(fits func(*site, *source.Stmt) bool) bool {
 
 // Rules that several topics share.
 const (
-	ruleValue = "A value is given as its whole `repr()` at that moment, in a JSON string: the number 5 is \"5\", " +
-		"and the string a is \"'a'\"."
+	ruleValue = "A value is given as its whole `repr()` at that moment, in a JSON string. That goes for a number too, " +
+		"and a Python string keeps the quotes that `repr()` gives it."
 	ruleFuncNames = "`file` is the path from the repository's root. `func` is the module's import name, a dot and the " +
 		"qualified name in the source, such as `pkg.mod.Class.method` or `pkg.mod.outer.<locals>.inner`, whatever a " +
 		"decorator renames it to."
@@ -168,6 +170,14 @@ func lineList(lines []int) string {
 		numbers[i] = strconv.Itoa(line)
 	}
 	return "line" + when(len(lines) > 1, "s") + " " + list(numbers, "and")
+}
+
+func ordinal(n int) string {
+	suffix := "th"
+	if last := n % 10; last >= 1 && last <= 3 && n%100/10 != 1 {
+		suffix = []string{"st", "nd", "rd"}[last-1]
+	}
+	return strconv.Itoa(n) + suffix
 }
 
 func plural(count int, noun string) string {

@@ -73,6 +73,8 @@ type position struct {
 	places []place
 	line   int
 	next   map[Step]*transition
+	// foreseen is this position once it is known that the header being run skips its body, or enters it.
+	foreseen [2]*position
 }
 
 type transition struct {
@@ -91,7 +93,7 @@ func NewWalk(fn *Func) *Walk {
 func (w *Walk) position(places []place, line int) *position {
 	key := fmt.Sprint(line)
 	for _, p := range places {
-		key += fmt.Sprintf(" %p %d %p", p.stmt, p.mode, p.detour)
+		key += fmt.Sprintf(" %p %d %p %d %t", p.stmt, p.mode, p.detour, p.choice, p.behind)
 	}
 	if w.known[key] == nil {
 		w.known[key] = &position{places: places, line: line, next: map[Step]*transition{}}
@@ -115,7 +117,7 @@ func (w *Walk) Start() Walker { return Walker{walk: w, at: w.start} }
 // handled. It returns the moves since the last event, in order; they must not be changed, and last until
 // the next call. An error says that the statements cannot give this event, and ends the frame's walk.
 func (w *Walker) Next(step Step, exception Thrown) ([]Move, error) {
-	if step.Kind == StepCall || step.Kind == StepYield || step.Kind == StepResume ||
+	if step.Kind == StepCall || step.Kind == StepResume ||
 		step.Kind == StepRaise && w.walk.fn.swallows(step.Offset, exception.Type) {
 		return nil, nil
 	}
@@ -140,6 +142,26 @@ func (w *Walker) Next(step Step, exception Thrown) ([]Move, error) {
 		w.handled = exception
 	}
 	return moves, nil
+}
+
+// Behind reports whether the frame has yielded on a line with several statements, of which some may
+// have run that only later moves will show.
+func (w *Walker) Behind() bool { return w.at.places[0].behind }
+
+// Foresee says whether the if or while that began at the last event will enter its body.
+func (w *Walker) Foresee(enters bool) {
+	slot, choice := &w.at.foreseen[0], MoveSkip
+	if enters {
+		slot, choice = &w.at.foreseen[1], MoveEnter
+	}
+	if *slot == nil {
+		places := slices.Clone(w.at.places)
+		for i := range places {
+			places[i].choice = choice
+		}
+		*slot = w.walk.position(places, w.at.line)
+	}
+	w.at = *slot
 }
 
 // followExceptions tells each catch its exception, since raising one again gives no event.
@@ -173,6 +195,9 @@ func (m Move) Catches() bool {
 
 // explain works out what an event means at a position.
 func (w *Walk) explain(from *position, step Step) *transition {
+	if step.Kind == StepLine && slices.ContainsFunc(w.fn.StmtsAt(step.Line), w.fn.isMute) {
+		return &transition{to: from}
+	}
 	if missed, ok := w.fn.missedLine(from.line, step); ok {
 		return w.explainBoth(from, missed, step)
 	}
@@ -181,6 +206,14 @@ func (w *Walk) explain(from *position, step Step) *transition {
 		line = step.Line
 	}
 	histories := w.histories(from, step)
+	differs := func(h history) bool { return !slices.Equal(h.moves, histories[0].moves) }
+	if step.Kind == StepYield && (len(histories) == 0 || slices.ContainsFunc(histories, differs)) {
+		places := slices.Clone(from.places)
+		for i := range places {
+			places[i].behind = true
+		}
+		return &transition{to: w.position(places, from.line)}
+	}
 	if len(histories) == 0 {
 		return &transition{}
 	}
@@ -215,7 +248,7 @@ func (w *Walk) explainBoth(from *position, missed, step Step) *transition {
 		first.moves[i].Now = false
 	}
 	second := w.explain(first.to, step)
-	return &transition{second.to, slices.Concat(first.moves, second.moves), first.throws || second.throws}
+	return &transition{to: second.to, moves: slices.Concat(first.moves, second.moves), throws: first.throws || second.throws}
 }
 
 // agree returns the moves with which all histories start and end, and between them the others, in doubt.
@@ -263,6 +296,9 @@ func (w *Walk) withLines(moves []Move, line int, step Step) []Move {
 			all = append(all, Move{Kind: MoveLine, Line: line, Doubt: move.Doubt})
 		}
 		all = append(all, move)
+		if move.Kind == MoveBegin && w.fn.isMute(move.Stmt) {
+			all = append(all, Move{Kind: MoveLine, Line: move.Stmt.First, Doubt: move.Doubt})
+		}
 	}
 	if body := w.fn.Body(); moved && len(body) > 0 && step.Line >= body[0].First {
 		all = append(all, Move{Kind: MoveLine, Line: step.Line})

@@ -7,6 +7,8 @@ type place struct {
 	stmt   *Stmt
 	mode   placeMode
 	detour *detour
+	choice MoveKind // MoveEnter or MoveSkip, if it is known which the running header will make
+	behind bool     // the frame has yielded since, and it is not known in which statement
 }
 
 type placeMode uint8
@@ -46,8 +48,11 @@ type history struct {
 // route is the state of a history that is being made.
 type route struct {
 	detour *detour
+	choice MoveKind // as in place
 	// jumped says that the frame has just jumped backwards, which always gives a line event.
 	jumped bool
+	// silent says that the statement being run has had no event yet.
+	silent bool
 	// cleanup says that the frame has just come to a finally block or a with statement's way out,
 	// and unwinding that it did so by an exception.
 	cleanup, unwinding bool
@@ -56,11 +61,12 @@ type route struct {
 // machine finds every history that leads to one event. Only a statement on the line that the frame
 // is already on can run without an event of its own.
 type machine struct {
-	walk  *Walk
-	line  int // of the frame's last line event
-	step  Step
-	moves []Move
-	found []history
+	walk   *Walk
+	line   int // of the frame's last line event
+	step   Step
+	behind bool // as in the place being resumed
+	moves  []Move
+	found  []history
 }
 
 func (w *Walk) histories(from *position, step Step) []history {
@@ -92,7 +98,7 @@ func (m *machine) after(kind MoveKind, s *Stmt, then func()) {
 
 // arrive records a history that ends with the event.
 func (m *machine) arrive(s *Stmt, mode placeMode, r route, last ...Move) {
-	m.found = append(m.found, history{slices.Concat(m.moves, last), place{s, mode, r.detour}, r})
+	m.found = append(m.found, history{slices.Concat(m.moves, last), place{stmt: s, mode: mode, detour: r.detour}, r})
 }
 
 // shows reports whether the event is a line event that can be the next one of s.
@@ -101,7 +107,8 @@ func (m *machine) shows(s *Stmt, r route) bool {
 }
 
 func (m *machine) resume(p place) {
-	r := route{detour: p.detour}
+	m.behind = p.behind
+	r := route{detour: p.detour, choice: p.choice}
 	switch p.mode {
 	case placeStart:
 		if body := m.walk.fn.Body(); len(body) > 0 {
@@ -147,20 +154,22 @@ func (m *machine) begin(s *Stmt, r route) {
 	if m.shows(s, r) {
 		m.arrive(s, placeRunning, r, Move{Kind: MoveBegin, Stmt: s, Now: true})
 	}
-	if s.holds(m.line) && !r.jumped {
-		m.after(MoveBegin, s, func() { m.run(s, route{detour: r.detour}) })
+	if s.holds(m.line) && !r.jumped || m.walk.fn.isMute(s) {
+		m.after(MoveBegin, s, func() { m.run(s, route{detour: r.detour, silent: true}) })
 	}
 }
 
 // run goes on with a statement that has begun.
 func (m *machine) run(s *Stmt, r route) {
-	if m.shows(s, route{}) {
+	if m.shows(s, route{}) || m.step.Kind == StepYield && s.suspends() {
 		m.arrive(s, placeRunning, r)
 	}
 	if m.step.Kind == StepRaise && !s.Node.Is("Try", "TryStar", "Pass", "Break", "Continue") {
 		m.arrive(s, placeRaised, r, Move{Kind: MoveAbort, Stmt: s})
 	}
 	switch {
+	case r.silent && !m.behind && s.Node.Is("Expr", "Assign") && s.Node.Child("value").Is("Yield"):
+		// It cannot finish before its yield is seen.
 	case s.reraises():
 		m.after(MoveAbort, s, func() { m.after(moveReraise, s, func() { m.complete(s, endThrow, r) }) })
 	case !s.Node.Is("Raise"):
@@ -168,10 +177,23 @@ func (m *machine) run(s *Stmt, r route) {
 	}
 }
 
+// suspends reports whether the statement, or its header, may yield or await.
+func (s *Stmt) suspends() bool {
+	found := s.Node.Is("GeneratorExp")
+	s.Node.Inspect(func(n *Node) bool {
+		own := n.Parent != s.Node || !inBlock(n)
+		found = found || own && (n.Is("Yield", "YieldFrom", "Await", "AsyncFor", "AsyncWith") || n.Attr("is_async") == "1")
+		return own
+	})
+	return found
+}
+
 func (m *machine) finish(s *Stmt, r route) {
+	r.silent = false
 	switch s.Node.Type {
 	case "If", "For", "AsyncFor", "While", "ExceptHandler", "match_case":
 		enters, skips := s.choices()
+		enters, skips, r.choice = enters && r.choice != MoveSkip, skips && r.choice != MoveEnter, 0
 		if enters {
 			m.after(MoveEnter, s, func() { m.begin(s.Body[0], r) })
 		}
@@ -289,9 +311,7 @@ func (m *machine) again(loop *Stmt, how ending, r route) {
 	// Before Python 3.14 a copy of a while's test ends the body, and the jump comes after it.
 	copied := how == endNormal && loop.holds(m.line) && m.walk.fn.testsAtBottom(loop)
 	if copied {
-		m.after(MoveBegin, loop, func() {
-			m.run(loop, r)
-		})
+		m.after(MoveBegin, loop, func() { m.run(loop, r) })
 	}
 	if !copied || !loop.onOneLine() {
 		m.begin(loop, r)
@@ -351,7 +371,7 @@ func (m *machine) startExit(with *Stmt, how ending, r route) {
 
 // exit goes on with a with statement that is on its way out.
 func (m *machine) exit(with *Stmt, r route) {
-	if m.shows(with, r) {
+	if m.shows(with, r) || m.step.Kind == StepYield && with.Node.Is("AsyncWith") {
 		m.arrive(with, placeExiting, r)
 	}
 	how := r.detour.ending

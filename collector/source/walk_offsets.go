@@ -90,6 +90,52 @@ func (f *Func) testsAtBottom(loop *Stmt) bool {
 	})
 }
 
+// HidesOutcome reports whether s is a one-line if or while whose events can be the same whether it
+// enters its body or not.
+func (f *Func) HidesOutcome(s *Stmt) bool {
+	if !s.Node.Is("If", "While") || s.Body[0].First != s.First {
+		return false
+	}
+	last := s.Body[len(s.Body)-1].Node
+	if enters, skips := s.choices(); !enters || !skips || last.Is("Raise") && last.Child("exc") != nil {
+		return false
+	}
+	if s.IsLoop() {
+		return last.Is("Break", "Return") || f.testsAtBottom(s)
+	}
+	// A jump shows in the next event, unless that is where the frame would have gone anyway.
+	siblings := s.Node.Parent.List(s.Node.Field)
+	return !last.Is("Return", "Break", "Continue", "Raise") || siblings[len(siblings)-1] == s.Node && s.Parent != nil
+}
+
+// isMute reports whether a line event on a statement's line does not show that it ran. Python 3.10 can give
+// the line of a closing pass to the next instruction, to which the way around its block leads too.
+func (f *Func) isMute(s *Stmt) bool {
+	idle := s.Node.Is("Pass") || s.Node.Is("Expr") && s.Node.Child("value").Is("Constant")
+	if !idle || s.Parent == nil || len(f.StmtsAt(s.First)) > 1 {
+		return false
+	}
+	code := f.Code()
+	for at, in := range code {
+		if at == 0 || in.Line != s.First || in.hasColumns() || in.Op == "NOP" || code[at-1].Line == in.Line {
+			continue
+		}
+		ways := 0
+		for from, other := range code {
+			if other.Jumps() && other.Target == in.Offset {
+				ways++
+			}
+			if from == at-1 && other.FallsThrough() {
+				ways++
+			}
+		}
+		if ways > 1 {
+			return true
+		}
+	}
+	return false
+}
+
 // MayHide reports whether a line can run without a line event. Python 3.14 copies a short end of the
 // function to a loop's last break, and then gives no event for the original, which follows the loop's end.
 func (f *Func) MayHide(line int) bool {
@@ -156,7 +202,7 @@ func (f *Func) narrow(histories []history, line int, step Step) []history {
 		if owner != nil && step.Line != line && !inLoop {
 			keep(func(h history) bool { return h.place.stmt == owner })
 		}
-	case StepRaise:
+	case StepRaise, StepYield:
 		if owner != nil {
 			keep(func(h history) bool { return h.place.stmt == owner })
 		}

@@ -18,8 +18,7 @@ func (a *asker) confirmer(ctx context.Context, b *batch, runs []*run) func(i int
 	again := sync.OnceValue(func() *run {
 		request := a.request(b, a.scope(b), first.seed)
 		request.Fork = false
-		a.slots <- struct{}{}
-		return a.run(ctx, request, a.queries(b, 0))
+		return a.run(ctx, a.reserve(1), request, a.queries(b))
 	})
 	undisturbed := sync.OnceValue(func() error { return a.checkUndisturbed(ctx, b, first) })
 	return func(i int) error {
@@ -84,8 +83,7 @@ func (a *asker) checkUndisturbed(ctx context.Context, b *batch, first *run) erro
 		scope.Targets = append(scope.Targets, trace.Target{Func: target.Func, Capture: trace.Capture{Lines: true}})
 		queries = append(queries, questions.Query{Spec: questions.Spec{Ask: "call_count", Func: target.Func.Name}})
 	}
-	a.slots <- struct{}{}
-	plain := a.run(ctx, a.request(b, scope, first.seed), queries)
+	plain := a.run(ctx, a.reserve(1), a.request(b, scope, first.seed), queries)
 	if plain.err != nil {
 		return fmt.Errorf("the run that was to confirm the answer failed: %w", plain.err)
 	}
@@ -101,8 +99,7 @@ func (a *asker) checkUndisturbed(ctx context.Context, b *batch, first *run) erro
 			return disturbed(name + " takes another path")
 		}
 	}
-	sameResult := func(a, b trace.Outcome) bool { return a.Test.ID == b.Test.ID && a.Result == b.Result }
-	if !slices.EqualFunc(first.summary.Outcomes, plain.summary.Outcomes, sameResult) {
+	if !first.endsAs(plain) {
 		return disturbed("the tests end otherwise")
 	}
 	return nil

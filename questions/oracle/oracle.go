@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
@@ -82,8 +83,8 @@ type asker struct {
 	Options
 	project *collector.Project
 	commit  func() string
-	pinned  bool          // the project's environment sets the hash seed
-	slots   chan struct{} // one for each run under way
+	pinned  bool                // the project's environment sets the hash seed
+	room    *semaphore.Weighted // for Workers runs
 
 	mu      sync.Mutex
 	results []Result
@@ -100,7 +101,7 @@ type batch struct {
 func newAsker(ctx context.Context, project *collector.Project, options Options, jobs int) *asker {
 	a := &asker{Options: options, project: project, results: make([]Result, jobs)}
 	a.Workers = cmp.Or(a.Workers, max(runtime.GOMAXPROCS(0), 2))
-	a.slots = make(chan struct{}, a.Workers)
+	a.room = semaphore.NewWeighted(int64(a.Workers))
 	a.Repo = cmp.Or(a.Repo, filepath.Base(project.Root))
 	a.Cold = a.Cold || jobs == 1
 	a.commit = sync.OnceValue(func() string { return Commit(ctx, project.Root) })

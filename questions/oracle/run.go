@@ -28,36 +28,73 @@ func (r *run) blamesScope() bool {
 	})
 }
 
-// runAll runs a batch under each hash seed, side by side.
+// runAll runs a batch under each hash seed, side by side. If that may have made a test fail, as it does
+// where tests share a file or a port, it runs them again with no other run beside them.
 func (a *asker) runAll(ctx context.Context, b *batch) []*run {
+	runs := a.runTogether(ctx, b)
+	if !slices.ContainsFunc(runs[1:], runs[0].collidesWith) {
+		return runs
+	}
+	for i := range runs {
+		runs[i] = a.run(ctx, a.reserve(a.Workers), a.repeat(b, i), a.queries(b))
+	}
+	return runs
+}
+
+func (a *asker) runTogether(ctx context.Context, b *batch) []*run {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	scope, runs := a.scope(b), make([]*run, len(a.HashSeeds))
+	runs, release := make([]*run, len(a.HashSeeds)), a.reserve(1)
 	var repeats sync.WaitGroup
-	started := make(chan struct{})
-	for i, seed := range a.HashSeeds[1:] {
-		request := a.request(b, scope, seed)
-		// Forks of one process share its random state, so they would not confirm each other.
-		request.Fork = request.Fork && !slices.Contains(a.HashSeeds[:i+1], seed)
-		repeats.Go(func() {
-			<-started
-			a.slots <- struct{}{}
-			runs[i+1] = a.run(ctx, request, a.queries(b, 0))
-		})
+	for i := 1; i < len(runs); i++ {
+		repeats.Go(func() { runs[i] = a.run(ctx, a.reserve(1), a.repeat(b, i), a.queries(b)) })
 	}
-	request := a.request(b, scope, a.HashSeeds[0])
-	request.Progress = a.Running
-	a.slots <- struct{}{}
-	close(started)
-	first := a.run(ctx, request, a.queries(b, a.Explain))
-	if first.err != nil || !slices.ContainsFunc(first.sheet.Results, func(r questions.Result) bool { return r.Err == nil }) {
+	runs[0] = a.run(ctx, release, a.repeat(b, 0), a.queries(b))
+	needed := len(runs)
+	if first := runs[0]; first.err != nil || len(first.summary.Gaps) > 0 && !first.answers() ||
+		len(first.summary.Failures()) == 0 && !first.answers() {
 		cancel()
-		repeats.Wait()
-		return []*run{first}
+		needed = 1
 	}
 	repeats.Wait()
-	runs[0] = first
-	return runs
+	return runs[:needed]
+}
+
+func (r *run) answers() bool {
+	return slices.ContainsFunc(r.sheet.Results, func(result questions.Result) bool { return result.Err == nil })
+}
+
+// collidesWith reports whether two runs show signs of having got in each other's way.
+func (r *run) collidesWith(other *run) bool {
+	if r.err != nil || other.err != nil || len(r.summary.Gaps)+len(other.summary.Gaps) > 0 {
+		return false
+	}
+	return !r.endsAs(other) || len(r.summary.Changed)+len(other.summary.Changed) > 0
+}
+
+// endsAs reports whether the tests of two runs have the same outcomes.
+func (r *run) endsAs(other *run) bool {
+	return slices.EqualFunc(r.summary.Outcomes, other.summary.Outcomes, func(a, b trace.Outcome) bool {
+		return a.Test.ID == b.Test.ID && a.Result == b.Result
+	})
+}
+
+// reserve waits for room for so many runs, and returns the function that gives it back.
+func (a *asker) reserve(runs int) (release func()) {
+	// Every run ends when its context does, so this wait ends too.
+	_ = a.room.Acquire(context.Background(), int64(runs))
+	return func() { a.room.Release(int64(runs)) }
+}
+
+// repeat returns the request for a batch's run under the i-th hash seed.
+func (a *asker) repeat(b *batch, i int) collector.Request {
+	request := a.request(b, a.scope(b), a.HashSeeds[i])
+	// Forks of one process share its random state, so they would not confirm each other.
+	request.Fork = request.Fork && !slices.Contains(a.HashSeeds[:i], request.HashSeed)
+	if i == 0 {
+		request.Progress = a.Running
+	}
+	return request
 }
 
 func (a *asker) request(b *batch, scope trace.Scope, seed string) collector.Request {
@@ -67,17 +104,17 @@ func (a *asker) request(b *batch, scope trace.Scope, seed string) collector.Requ
 	}
 }
 
-func (a *asker) queries(b *batch, explain int) []questions.Query {
+func (a *asker) queries(b *batch) []questions.Query {
 	queries := make([]questions.Query, len(b.plans))
 	for i, plan := range b.plans {
-		queries[i] = questions.Query{Spec: plan.Spec, Explain: explain, PinnedSeed: a.pinned}
+		queries[i] = questions.Query{Spec: plan.Spec, Explain: a.Explain, PinnedSeed: a.pinned}
 	}
 	return queries
 }
 
-// run answers from a run's trace while it is being made. It gives back the slot that its caller took.
-func (a *asker) run(ctx context.Context, request collector.Request, queries []questions.Query) *run {
-	defer func() { <-a.slots }()
+// run answers from a run's trace while it is being made.
+func (a *asker) run(ctx context.Context, release func(), request collector.Request, queries []questions.Query) *run {
+	defer release()
 	r := &run{seed: request.HashSeed, err: ctx.Err()}
 	if r.err != nil {
 		return r
