@@ -82,10 +82,10 @@ func TestFlagsSplitListsOutsideBracketsAndQuotes(t *testing.T) {
 }
 
 func TestAPlanCapturesOnlyWhatItsQuestionNeeds(t *testing.T) {
-	root := pythontest.Repo(t, map[string]string{"m.py": "def f(n):\n    for i in range(n):\n        n += i\n    return n\n"})
+	root := pythontest.Repo(t, map[string]string{"m.py": "def add(n):\n    for i in range(n):\n        n += i\n    return n\n"})
 	index := open(t, root, pythontest.Default(t)).Source
 	plan := func(fields string) (*questions.Plan, error) {
-		spec, err := questions.ParseSpec([]byte(`{"func":"f",` + fields + `}`))
+		spec, err := questions.ParseSpec([]byte(`{"func":"add",` + fields + `}`))
 		require.NoError(t, err)
 		return questions.NewPlan(t.Context(), spec, index)
 	}
@@ -103,7 +103,7 @@ func TestAPlanCapturesOnlyWhatItsQuestionNeeds(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, got.Scope.Targets, 1)
 		assert.Equal(t, want, got.Scope.Targets[0].Capture, fields)
-		assert.Equal(t, "m.f", got.Spec.Func)
+		assert.Equal(t, "m.add", got.Spec.Func)
 		assert.Equal(t, want.Results || want.Probes != nil, got.TakesValues, fields)
 	}
 	_, err := plan(`"ask":"invariant","at":"exit","predicate":"n >"`)

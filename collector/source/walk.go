@@ -214,6 +214,9 @@ func (w *Walk) explain(from *position, step Step) *transition {
 		}
 		return &transition{to: w.position(places, from.line)}
 	}
+	if len(histories) == 0 && w.fn.isStray(step) {
+		return &transition{to: from}
+	}
 	if len(histories) == 0 {
 		return &transition{}
 	}

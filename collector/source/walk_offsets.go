@@ -115,9 +115,12 @@ func (f *Func) isMute(s *Stmt) bool {
 	if !idle || s.Parent == nil || len(f.StmtsAt(s.First)) > 1 {
 		return false
 	}
-	code := f.Code()
+	code, inCase := f.Code(), false
+	for outer := s; outer != nil; outer = outer.Parent {
+		inCase = inCase || outer.Node.Is("match_case")
+	}
 	for at, in := range code {
-		if at == 0 || in.Line != s.First || in.hasColumns() || in.Op == "NOP" || code[at-1].Line == in.Line {
+		if at == 0 || in.Line != s.First || in.hasColumns() || in.Op == "NOP" && !inCase || code[at-1].Line == in.Line {
 			continue
 		}
 		ways := 0
@@ -134,6 +137,16 @@ func (f *Func) isMute(s *Stmt) bool {
 		}
 	}
 	return false
+}
+
+// isStray reports whether a line event may be that of a bare jump, which Python 3.10 gives the line of
+// whatever it compiled last, as at the end of a case.
+func (f *Func) isStray(step Step) bool {
+	if step.Kind != StepLine || f.InstrAt(step.Offset) < 0 {
+		return false
+	}
+	in := f.Code()[f.InstrAt(step.Offset)]
+	return !in.hasColumns() && (in.Op == "JUMP_FORWARD" || in.Op == "JUMP_ABSOLUTE" || in.Op == "NOP")
 }
 
 // MayHide reports whether a line can run without a line event. Python 3.14 copies a short end of the
