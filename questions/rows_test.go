@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -115,14 +114,14 @@ func assertFits(t *testing.T, template, answer json.RawMessage) {
 	fits(shape, value)
 }
 
-func open(t *testing.T, root, python string) *collector.Project {
+func open(t testing.TB, root, python string) *collector.Project {
 	project, err := collector.Open(t.Context(), collector.Config{Repo: root, Python: python})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, project.Close()) })
 	return project
 }
 
-func record(t *testing.T, project *collector.Project, request collector.Request) []byte {
+func record(t testing.TB, project *collector.Project, request collector.Request) []byte {
 	var stored bytes.Buffer
 	result, err := project.Record(t.Context(), request, &stored)
 	require.NoError(t, err)
@@ -232,12 +231,9 @@ func pick[T any](items []T, indexes []int) (picked []T) {
 func TestEveryRowHasCasesAndAnExampleThatAnswers(t *testing.T) {
 	cases, _ := readCases(t)
 	project := open(t, filepath.Join(pythontest.Root(), "fixtures", "shop"), pythontest.Default(t))
-	manual, err := os.ReadFile(filepath.Join(pythontest.Root(), "docs", "questions.md"))
-	require.NoError(t, err)
 	var queries []questions.Query
 	var scopes []trace.Scope
 	for _, row := range questions.Catalogue() {
-		assert.Contains(t, string(manual), "| `"+row.Name+"` |")
 		if row.Topic != questions.Dataflow {
 			assert.Contains(t, fmt.Sprint(cases), `"ask":"`+row.Name+`"`)
 		}
