@@ -107,19 +107,27 @@ func proposeInvariantReport(d *drafting) []questions.Spec {
 		}
 		misses := min(max(1+int(d.luck("misses")*(size-1)), size-len(held)), len(missed))
 		var predicates []string
-		for _, predicate := range slices.Concat(mixed(missed, misses), mixed(held, size-misses)) {
-			predicates = append(predicates, predicate.Expr)
+		forms := map[string]bool{} // two bounds of one variable would tell on each other
+		take := func(from []invariant.Predicate, upTo int) {
+			for _, predicate := range mixed(from) {
+				term, _, _ := strings.Cut(predicate.Expr, " ")
+				if len(predicates) < upTo && !forms[predicate.Kind+term] {
+					predicates, forms[predicate.Kind+term] = append(predicates, predicate.Expr), true
+				}
+			}
 		}
+		take(missed, misses)
+		take(held, size)
 		predicates = ranked(predicates, func(expr string) float64 { return d.luck("order", expr) })
 		found.add(d, p.in(questions.Spec{Predicates: predicates}), float64(min(observations, 30)*len(predicates)))
 	})
 	return found.best()
 }
 
-// mixed takes n predicates, of different kinds as far as there are any.
-func mixed(predicates []invariant.Predicate, n int) []invariant.Predicate {
+// mixed orders predicates so that their kinds take turns.
+func mixed(predicates []invariant.Predicate) []invariant.Predicate {
 	kinds := map[string]float64{}
-	return first(ranked(predicates, func(p invariant.Predicate) float64 { kinds[p.Kind]--; return kinds[p.Kind] }), n)
+	return ranked(predicates, func(p invariant.Predicate) float64 { kinds[p.Kind]--; return kinds[p.Kind] })
 }
 
 func proposeMonotonicity(d *drafting) []questions.Spec {

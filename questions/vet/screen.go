@@ -152,6 +152,7 @@ func (s screening) trivial() string {
 		return why
 	}
 	const short, same, small = "the answer is too short", "the answer's items are all the same", "the count is small enough to guess"
+	telling := slices.ContainsFunc(s.texts(valueKeys...), func(value string) bool { return !commonplace.MatchString(value) })
 	switch s.record.Spec.Ask {
 	case "executed_path":
 		return unless(s.items >= 6 && (s.kinds("line") < s.items || s.skipsStatements()), "the path is short, or straight")
@@ -168,9 +169,9 @@ func (s screening) trivial() string {
 	case "tests_terminating_at_break":
 		return unless(s.items > 0 && s.items < len(s.record.Tests) && len(s.record.Tests) >= 3, "all the tests break there, or none")
 	case "nth_iteration_value", "return_value", "observed_state":
-		return unless(slices.ContainsFunc(s.texts(valueKeys...), func(value string) bool { return !commonplace.MatchString(value) }), "the value is a commonplace")
+		return unless(telling, "the value is a commonplace")
 	case "value_history", "unique_values":
-		return unless(s.kinds(valueKeys...) >= 3 && !countsUp(s.texts(valueKeys...)), "the values are few, or just count up")
+		return unless(s.kinds(valueKeys...) >= 3 && (telling || s.items >= 6) && !countsUp(s.texts(valueKeys...)), "the values are few, or just count up")
 	case "value_range":
 		return unless(s.kinds(valueKeys...) == 2 && !commonplace.MatchString(s.texts("max_value")[0]), small)
 	case "def_use_pairs":
@@ -202,7 +203,8 @@ func (s screening) trivial() string {
 	return unless(len(s.leaves) > 0, short)
 }
 
-var commonplace = regexp.MustCompile(`^(None|True|False|-?[0-3](\.0)?|b?''|\[\]|\{\}|\(\)|set\(\))$`)
+// commonplace matches the values that anyone would guess, and pairs of them.
+var commonplace = regexp.MustCompile(`^[\[(]?((None|True|False|-?[0-3](\.0)?|b?''|\[\]|\{\}|\(\)|set\(\))(, ?|[\])]|$)){1,2}\)?$`)
 
 func countsUp(values []string) bool {
 	numbers := map[int64]bool{}
