@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -42,6 +43,9 @@ A trace that is cut short or has gaps is printed as far as it goes, and the exit
 				return err
 			}
 			signal.Reset() // there is nothing to clean up, so Ctrl-C may end the process at once
+			if options.Format != render.Invocations {
+				debug.SetGCPercent(400) // little stays alive, and collecting it as often as usual takes a fifth of the time
+			}
 			reader, err := openTrace(cmd, args[0])
 			if err != nil {
 				return err

@@ -266,7 +266,10 @@ func (d *decoder) value(value *Value) {
 		value.Inexact = Flaw(d.text())
 	}
 	if length > 3 {
-		value.Number = d.text()
+		value.Number = value.Repr // which it mostly is, and then takes no memory
+		if number := d.data(); string(number) != value.Repr {
+			value.Number = string(number)
+		}
 	}
 	if length > 4 && !d.null() {
 		value.Length, value.HasLen = d.integer(), true

@@ -52,7 +52,7 @@ type scriptReader struct {
 }
 
 func readScript(text string) (*script, error) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")), "eval.sh")
+	file, err := syntax.NewParser().Parse(strings.NewReader(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)), "eval.sh")
 	if err != nil {
 		return nil, err
 	}

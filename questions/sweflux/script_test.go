@@ -23,7 +23,7 @@ done
 python "$HERE/files/parser.py" \
   --out="$ROOT/out.json" | tee log
 `
-	for _, text := range []string{text, strings.ReplaceAll(text, "\n", "\r\n")} {
+	for _, text := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r")} {
 		script, err := readScript(text)
 		require.NoError(t, err)
 		require.Len(t, script.runs, 3)
