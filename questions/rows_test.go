@@ -194,7 +194,7 @@ func TestATraceOfAllLocalsGivesTheSameAnswersOrSaysWhatItLacks(t *testing.T) {
 	}
 }
 
-// Merged scopes could hide a plan that asks for too little, so here each probe is cut down to one plan's.
+// Merged scopes could hide a plan that asks for too little, so here no two plans of a run share a probe.
 func TestEachPlanCapturesEnoughByItself(t *testing.T) {
 	all, files := readCases(t)
 	project := open(t, pythontest.Repo(t, files), pythontest.Default(t))

@@ -136,7 +136,8 @@ func (w *walked) take(event *trace.Event) {
 		if move.Kind == source.MoveLine {
 			continue
 		}
-		node, word := move.Stmt.Node, ""
+		var word string
+		node := move.Stmt.Node
 		simple := len(move.Stmt.Body)+len(move.Stmt.Clauses) == 0 && !node.Is("Return", "Break", "Continue")
 		switch {
 		case move.Kind == source.MoveBegin:

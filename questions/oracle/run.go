@@ -35,11 +35,21 @@ func (a *asker) runAll(ctx context.Context, b *batch) []*run {
 	if !slices.ContainsFunc(runs[1:], runs[0].collidesWith) {
 		return runs
 	}
+	alone := make([]*run, len(runs))
 	for i := range runs {
-		runs[i] = a.run(ctx, a.reserve(a.Workers), a.repeat(b, i), a.queries(b))
+		alone[i] = a.run(ctx, a.reserve(a.Workers), a.repeat(b, i), a.queries(b))
 	}
-	return runs
+	// A test that passed once and fails now has met what the earlier runs left behind.
+	if alone[0].err != nil || slices.ContainsFunc(runs, func(r *run) bool { return r.err == nil && r.failures() < alone[0].failures() }) {
+		return runs
+	}
+	changed := slices.Concat(runs[0].summary.Changed, alone[0].summary.Changed)
+	slices.Sort(changed)
+	alone[0].summary.Changed = slices.Compact(changed)
+	return alone
 }
+
+func (r *run) failures() int { return len(r.summary.Failures()) }
 
 func (a *asker) runTogether(ctx context.Context, b *batch) []*run {
 	ctx, cancel := context.WithCancel(ctx)
@@ -51,8 +61,8 @@ func (a *asker) runTogether(ctx context.Context, b *batch) []*run {
 	}
 	runs[0] = a.run(ctx, release, a.repeat(b, 0), a.queries(b))
 	needed := len(runs)
-	if first := runs[0]; first.err != nil || len(first.summary.Gaps) > 0 && !first.answers() ||
-		len(first.summary.Failures()) == 0 && !first.answers() {
+	// With no answer there is nothing to confirm, unless a collision is why there is none.
+	if first := runs[0]; first.err != nil || !first.answers() && (first.failures() == 0 || len(first.summary.Gaps) > 0) {
 		cancel()
 		needed = 1
 	}
@@ -66,10 +76,7 @@ func (r *run) answers() bool {
 
 // collidesWith reports whether two runs show signs of having got in each other's way.
 func (r *run) collidesWith(other *run) bool {
-	if r.err != nil || other.err != nil || len(r.summary.Gaps)+len(other.summary.Gaps) > 0 {
-		return false
-	}
-	return !r.endsAs(other) || len(r.summary.Changed)+len(other.summary.Changed) > 0
+	return r.err == nil && other.err == nil && len(r.summary.Gaps)+len(other.summary.Gaps) == 0 && !r.endsAs(other)
 }
 
 // endsAs reports whether the tests of two runs have the same outcomes.
