@@ -34,7 +34,11 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 	if err != nil {
 		return nil, err
 	}
-	started, before := time.Now(), sync.OnceValue(p.statFiles)
+	statFiles := p.statFiles
+	if request.Unwatched {
+		statFiles = func() fileStates { return nil }
+	}
+	started, before := time.Now(), sync.OnceValue(statFiles)
 	go before() // pytest's start hides the time that this takes
 
 	work := job{Step: request.Mode == Step, Candidates: scope.candidates(), MaxValue: request.MaxValue, Memory: request.MaxMemory}
@@ -63,7 +67,7 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 		return nil, err
 	}
 	run.result.Output = run.secrets.Replace(proc.output.take())
-	run.result.Changed = before().changed(p.statFiles(), started, w)
+	run.result.Changed = before().changed(statFiles(), started, w)
 	if request.Recheck && run.ranOwnRepr && len(run.result.Gaps) == 0 && len(run.result.Failures()) > 0 {
 		run.recheck(ctx)
 	}

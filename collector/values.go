@@ -18,8 +18,9 @@ import (
 // such as "1", cannot be told from the program's own text.
 const minSecret = 6
 
-// address matches Python's default repr, the addresses of 64-bit heaps, a mock's id and a thread's.
-var address = regexp.MustCompile(`at 0x[0-9a-fA-F]{4}|\b0x0*(?:[57][0-9a-f]{11}|(?:aaa|fff)[0-9a-f]{9})\b|id=\\?['"]\d{9}|(?:started|stopped|daemon) \d{9}`)
+// address matches Python's default repr, the addresses of 64-bit heaps, a mock's id, a thread's, and
+// the descriptor of a file or a socket, which depends on what else the process has open.
+var address = regexp.MustCompile(`at 0x[0-9a-fA-F]{4}|\b0x0*(?:[57][0-9a-f]{11}|(?:aaa|fff)[0-9a-f]{9})\b|id=\\?['"]\d{9}|(?:started|stopped|daemon) \d{9}|<_io\.\w+ name=\d|<[\w.]+(?: \w+)* fd=\d`)
 
 // values reads the agent's values, and judges whether an answer may rest on them.
 type values struct {
@@ -87,12 +88,17 @@ func (v *values) flaw(value *trace.Value) trace.Flaw {
 	case !utf8.ValidString(text):
 		value.Repr = strings.ToValidUTF8(text, "\uFFFD")
 		return trace.Failed
-	case strings.Contains(text, " at 0x7"), (strings.Contains(text, "0x") || strings.Contains(text, "id=") || strings.Contains(text, "Thread(")) && address.MatchString(text):
+	case strings.Contains(text, " at 0x7"), mayHoldAddress(text) && address.MatchString(text):
 		return trace.Address
 	case strings.IndexByte(text, '/') >= 0 && slices.ContainsFunc(v.places, func(place string) bool { return holdsPath(text, place) }):
 		return trace.Path
 	}
 	return ""
+}
+
+// mayHoldAddress spares most values the regular expression.
+func mayHoldAddress(text string) bool {
+	return slices.ContainsFunc([]string{"0x", "d=", "Thread(", "<_io."}, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // holdsPath says whether text has a path that starts with place, and not just a URL that has it inside.

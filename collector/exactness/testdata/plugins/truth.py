@@ -78,7 +78,7 @@ class Activation:
         caller, self.parent, direct = frame.f_back, 0, True
         # throw() puts a delegating generator on the stack without resuming it.
         while caller and not (isinstance(caller.f_trace, Activation) and caller.f_trace.is_running()):
-            direct &= caller.f_code.co_name in COMPREHENSIONS
+            direct &= caller.f_code.co_name in COMPREHENSIONS or caller.f_globals is globals()
             caller = caller.f_back
         if caller:
             self.parent = caller.f_trace.number
