@@ -124,7 +124,7 @@ def dump_module(data: bytes) -> dict[str, Any]:
     tree = ast.parse(text)
     rows, nodes = flatten(tree)
     kinds = (ast.FunctionDef, ast.AsyncFunctionDef, *ANONYMOUS)
-    functions = {index: node for index, node in enumerate(nodes) if isinstance(node, kinds)}
+    functions: dict[int, Any] = {index: node for index, node in enumerate(nodes) if isinstance(node, kinds)}
 
     # Name and line do not tell two lambdas on one line apart: compile them again on lines of their own.
     shared = Counter(map(identity, functions.values()))

@@ -2,13 +2,14 @@
 
 from marshal import dumps
 from types import CodeType
+from typing import Any
 from zlib import crc32
 
 # This version of marshal has no back-references, so equal values give equal bytes.
 _PLAIN_MARSHAL = 2
 
 
-def _stable(constant: object) -> object:
+def _stable(constant: object) -> Any:
     if isinstance(constant, tuple):
         return tuple(map(_stable, constant))
     if isinstance(constant, frozenset):

@@ -22,6 +22,7 @@ type Index struct {
 
 	files   sync.Map // by key, *entry
 	present sync.Map // by absolute path, whether it exists
+	modules sync.Map // by key, its import name
 	all     func() ([]string, error)
 }
 

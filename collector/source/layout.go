@@ -124,9 +124,17 @@ func (x *Index) isProject(dir string) bool {
 	return x.has(dir, "pyproject.toml") || x.has(dir, "setup.py") || x.has(dir, "setup.cfg")
 }
 
-// moduleName returns a file's import name. A folder without __init__.py is a namespace package, unless
-// it is one that projects put on the import path.
 func (x *Index) moduleName(key string) string {
+	name, ok := x.modules.Load(key)
+	if !ok {
+		name, _ = x.modules.LoadOrStore(key, x.importName(key))
+	}
+	return name.(string)
+}
+
+// importName works out a file's module. A folder without __init__.py is a namespace package, unless
+// it is one that projects put on the import path.
+func (x *Index) importName(key string) string {
 	key = filepath.ToSlash(key)
 	var parts []string
 	if name := path.Base(key); name != "__init__.py" {

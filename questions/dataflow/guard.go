@@ -3,7 +3,6 @@ package dataflow
 import (
 	"fmt"
 	"math/big"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -132,14 +131,16 @@ func (a *Analysis) guardOf(g *group) Guard {
 	return Guard{Expr: expr, Lines: a.entryLines(g)}
 }
 
-var declaration = regexp.MustCompile(`\b(?:global|nonlocal)\s((?:[^\n;#\\]|\\\n)+)`)
-
 // declaredNames returns the names in the global and nonlocal statements of a text, and perhaps more.
 func declaredNames(text string) map[string]bool {
 	names := map[string]bool{}
-	for _, match := range declaration.FindAllStringSubmatch(text, -1) {
-		for _, name := range strings.FieldsFunc(match[1], func(r rune) bool { return strings.ContainsRune(", \t\\\n", r) }) {
-			names[name] = true
+	text = strings.ReplaceAll(text, "\\\n", " ")
+	for _, keyword := range []string{"global", "nonlocal"} {
+		for _, rest := range strings.Split(text, keyword)[1:] {
+			line, _, _ := strings.Cut(rest, "\n")
+			for _, name := range strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(", \t;#", r) }) {
+				names[name] = true
+			}
 		}
 	}
 	return names

@@ -5,12 +5,12 @@ as __flux__. docs/dataflow.md says what a guard may assume.
 """
 
 import builtins
+from _thread import _count as other_threads
 from collections.abc import Callable
 from sys import _getframe
 from typing import Any
 
 from .inert import UNKNOWN, Inert, is_definition
-from .values import other_threads
 
 globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 

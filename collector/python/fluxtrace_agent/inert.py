@@ -17,6 +17,7 @@ from types import (
     MethodDescriptorType,
     ModuleType,
     SimpleNamespace,
+    UnionType,
     WrapperDescriptorType,
 )
 from typing import Any
@@ -29,16 +30,19 @@ def _ids(*objects: object) -> frozenset[int]:
     return frozenset(map(id, objects))
 
 
+_NOT_A_SLOT: Any = None
+
+
 class _Unknown:
     """Each slot that Inert asks about is its own, so no operation takes it."""
 
-    __getattribute__ = __bool__ = __eq__ = __len__ = __iter__ = None  # type: ignore[assignment]
+    __getattribute__ = __bool__ = __eq__ = __len__ = __iter__ = _NOT_A_SLOT
 
 
 class _Iterator(list[Any]):
     """What enumerate, zip or reversed will give."""
 
-    __getattribute__ = __bool__ = __eq__ = __len__ = __getitem__ = __contains__ = None  # type: ignore[assignment]
+    __getattribute__ = __bool__ = __eq__ = __len__ = __getitem__ = __contains__ = _NOT_A_SLOT
 
 
 class _Refused(Exception):
@@ -50,7 +54,7 @@ _MISSING = object()
 _MAX_ITEMS = 5000
 _SEQUENCE_FLAG, _MAPPING_FLAG = 1 << 5, 1 << 6  # of a type, for patterns
 
-_VIEWS = (type({}.keys()), type({}.values()), type({}.items()))
+_VIEWS = [type(view(vars(re))) for view in (dict.keys, dict.values, dict.items)]
 _SCALARS = _ids(type(None), bool, int, float, complex, str, bytes, range, type(...), re.Pattern, re.Match, re.RegexFlag)
 _FROZEN = _SCALARS | _ids(tuple, frozenset, object, type)
 _CONTAINERS = _ids(tuple, frozenset, list, set, dict, deque, bytearray, *_VIEWS)
@@ -59,7 +63,7 @@ _BUILT_IN = _FROZEN | _CONTAINERS | _OBJECTS
 # Whether two equal values of these types are one object depends on how they were made.
 _COPIED = _ids(int, float, complex, str, bytes, range, tuple, frozenset, re.Pattern)
 _DESCRIPTORS = _ids(FunctionType, MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType,
-                    ClassMethodDescriptorType, staticmethod, type(namedtuple("Pair", "a").a))  # fmt: skip
+                    ClassMethodDescriptorType, staticmethod, type(vars(namedtuple("Pair", "a"))["a"]))  # fmt: skip
 _ON_PLAIN = _ids(abs, all, any, chr, divmod, float, frozenset, int, max, min, ord, range, repr, set, sorted, str, sum)
 _SEARCHES = _ids(re.match, re.search, re.fullmatch, re.findall, re.split)
 _READERS = {"get", "keys", "values", "items", "count", "index", "isdisjoint", "issubset", "issuperset", "intersection",
@@ -279,7 +283,7 @@ class Inert:
         return False
 
     def subclass(self, kind: Any, classes: Any) -> bool:
-        if type(classes) is type(int | str):
+        if type(classes) is UnionType:
             classes = classes.__args__
         if type(classes) is tuple:
             return any(self.subclass(kind, one) for one in classes)
@@ -306,17 +310,18 @@ class Inert:
             return self.attribute(*args)
         if function is hasattr:
             absent = object()
-            found = self.attribute(*args, absent)
+            value, name = args
+            found = self.attribute(value, name, absent)
             return found if found is UNKNOWN else found is not absent
         if function is type or function is callable:
             (value,) = args
             return UNKNOWN if value is UNKNOWN or type(value) is _Iterator else function(value)
         if function is len:
-            self.current(*args, _slot_owner(*args, "__len__"))
+            self.current(args[0], _slot_owner(args[0], "__len__"))
             return len(*args)
         if function is list or function is tuple:
             return self.listed(*self.members(*args)) if function is list else (*self.members(*args),)
-        if function is enumerate or function is zip or function is reversed:
+        if id(function) in _ids(enumerate, zip, reversed):
             count = len(args) if function is zip else 1
             _require(function is not reversed or id(type(args[0])) in _ids(list, tuple, str, range))
             self.plain(*args[count:])
