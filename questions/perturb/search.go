@@ -68,8 +68,9 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 	s.failures, s.examples = map[questions.Reason]int{}, map[questions.Reason]string{}
 
 	var err error
-	for _, compare := range []bool{false, true} {
-		s.replica.Relax(s.guide, compare)
+	var style replica.Style
+	for _, style.Compare = range []bool{false, true} {
+		s.replica.Relax(s.guide, style)
 		if s.inputs = inputs.Find(s.replica, s.guide, s.guide.hints); len(s.inputs.Sites) == 0 {
 			if s.inputs.Guarded > 0 {
 				return nil, questions.Refuse(OnlyGuarded, "its inputs are paths, commands or addresses, which are left alone")
@@ -82,6 +83,10 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 		}
 	}
 	for round := 1; err == nil && round < maxRounds && !s.satisfied(round); round++ {
+		if !style.Forgive && len(s.finds) == 0 && s.failures[vet.Fails] > firstTries/2*round {
+			style.Forgive, s.proposed = true, map[string]bool{}
+			s.replica.Relax(s.guide, style)
+		}
 		if err = s.round(ctx, round); questions.ReasonOf(err) == CopyFails {
 			err = nil // An edit kept pytest from collecting any of this round.
 		}
@@ -245,12 +250,14 @@ func (s *search) count(t *try, reason questions.Reason, detail string) {
 	s.examples[reason] = cmp.Or(s.examples[reason], detail)
 	for _, site := range t.sites {
 		switch {
-		case reason == Fenced || site.Flag && len(t.sites) == 1:
-			site.Weight /= 100
+		case reason == Fenced || site.Narrow && len(t.sites) == 1:
+			site.Weight /= 30
+		case site.Narrow && reason == vet.Fails:
+			site.Weight /= 4
 		case reason == SameAnswer && t.glimpse.Path != s.base.Path: // It bears on the run, at least.
 		case reason == vet.Trivial || reason == vet.GivenAway || reason == vet.TooLong:
 		default:
-			site.Weight *= 1 - 0.6/float64(len(t.sites))
+			site.Weight *= 1 - 0.4/float64(len(t.sites))
 		}
 	}
 }

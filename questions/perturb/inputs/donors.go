@@ -9,7 +9,7 @@ import (
 	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
 )
 
-const maxDonor = 600 // bytes
+const maxDonor = 2000 // bytes
 
 // donors are the values that the tests of a file, those left out of the replica included, put in
 // one slot: an argument of a function, a variable, or a column of a table.
@@ -60,6 +60,8 @@ func (d *donors) slotOf(m *replica.Module, n *source.Node) slot {
 		return slot{m, replica.Callee(parent)}
 	case parent.Is("keyword") && parent.Attr("arg") != "":
 		return slot{m, replica.Callee(parent.Parent) + " " + parent.Attr("arg")}
+	case parent.Is("Dict") && n.Field == "values":
+		return slot{m, "key " + parent.List("keys")[slices.Index(parent.List("values"), n)].Attr("value")}
 	case parent.Is("Assign") && n.Field == "value" && replica.Owner(n) != nil:
 		return slot{m, replica.LastName(parent.Child("targets"))}
 	}
@@ -79,7 +81,7 @@ func (d *donors) of(m *replica.Module, n *source.Node) []*source.Node {
 	if !ok {
 		seen := map[string]bool{}
 		for _, donor := range d.slots[s] {
-			if text := m.Source(donor); !seen[text] && d.usable(m, donor, owner) && !d.guard.covers(m, donor) {
+			if text := m.Source(donor); !seen[text] && (replica.Owner(donor) != owner || owner == nil || !replica.Has(donor, "Call")) && d.usable(m, donor, owner) && !d.guard.covers(m, donor) {
 				seen[text], fit = true, append(fit, donor)
 			}
 		}
@@ -94,6 +96,9 @@ func (d *donors) usable(m *replica.Module, donor, owner *source.Node) bool {
 	donor.Inspect(func(n *source.Node) bool {
 		if name := n.Attr("id"); name != "" {
 			usable = usable && (d.names(m, m.Tree)[name] || d.names(m, owner)[name])
+		}
+		if n.Is("Constant") && embedded.MatchString(n.Attr("value")) {
+			usable = false
 		}
 		recurs := owner != nil && replica.Callee(n) == owner.Attr("name")
 		if recurs || n.Is("Call") && outwardCall.MatchString(m.Source(n.Child("func"))) || n.Is("Yield", "YieldFrom", "Await", "NamedExpr") {

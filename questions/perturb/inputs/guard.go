@@ -14,11 +14,13 @@ import (
 var (
 	// outward matches text that has the form of a path, a URL, a host, an address or a shell command.
 	outward = regexp.MustCompile(`(?i)^(~|\.{1,2})?/[\w.~-]|^\.\.?/?$|^[/~]$|^[a-z]:\\|^[\w.-]*[a-z][\w.-]+(/[\w.*{}%-]*[a-z][\w.*{}%-]*)+/?$|` +
-		`[a-z][a-z0-9+]*://|^(mailto|tel|file|unix):|^localhost\b|^\d{1,3}(\.\d{1,3}){3}\b|^\[?[0-9a-f]*::[0-9a-f:]*\]?(:\d+)?$|^[\w.+-]+@[\w-]+\.[\w.]+$|` +
+		`^[a-z][a-z0-9+]*://|^[a-z][\w.-]* +--?[a-z]|^(mailto|tel|file|unix):|^localhost\b|^\d{1,3}(\.\d{1,3}){3}\b|^\[?[0-9a-f]*::[0-9a-f:]*\]?(:\d+)?$|^[\w.+-]+@[\w-]+\.[\w.]+$|` +
 		`^[\w.-]+\.(com|org|net|edu|gov|io|dev|local|invalid|internal|example|test)(:\d+)?$|^[a-z][\w.-]+:\d{2,5}$|` +
 		`^[\w.*{}%/ -]*\.(txt|json|jsonl|ya?ml|toml|ini|cfg|conf|csv|tsv|xml|html?|md|rst|py|pyc|sh|sql|db|sqlite3?|log|dat|bin|tmp|bak|lock|pid|sock|` +
 		`zip|gz|bz2|tar|tgz|png|jpe?g|gif|svg|pdf|mp[34]|npy|npz|pkl|pickle|nc|h5|parquet|exe|so)$|` +
 		`^(sudo|rm|rmdir|mv|cp|ls|cat|echo|touch|mkdir|chmod|chown|kill|dd|sh|bash|git|curl|wget|ssh|scp|pip|python[\d.]*|docker) +\S`)
+	// embedded matches a URL or a path within other text, which may be edited around it.
+	embedded = regexp.MustCompile(`(?i)([a-z][a-z0-9+]*://|\B~?/[\w.-]+/)[^\s"'()<>\[\]\\]*`)
 	// placeName matches a name, in snake case, that is given to such text.
 	placeName = regexp.MustCompile(`(^|_)(f?path(name)?|file(name|path)?|fname|dir(name|ectory)?|folder|cwd|cmd|cmdline|command|argv|program|executable|shell|` +
 		`url|uri|href|host(name)?|addr(ess)?|ip|endpoint|server|proxy|dsn|(tmp|temp|out|work)(dir|file))s?($|_)`)

@@ -36,8 +36,8 @@ type Site struct {
 	Module *replica.Module
 	Node   *source.Node
 	Weight float64 // how likely an edit is to matter
-	// Flag says that the site has only one other value.
-	Flag bool
+	// Narrow says that one failed edit speaks for all: the site is a flag, or its type is a guess.
+	Narrow bool
 
 	edits []edit
 }
@@ -122,16 +122,16 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 	case isNumber(n):
 		site.edits = []edit{(*editor).number}
 	case kind == "bool":
-		site.edits, site.Flag, site.Weight = []edit{(*editor).flag}, true, weight/2
+		site.edits, site.Narrow, site.Weight = []edit{(*editor).flag}, true, weight/2
 	case kind == "str" || kind == "bytes":
 		site.edits, site.Weight = slices.Repeat([]edit{(*editor).text}, 3), weight*(0.7+float64(min(len(n.Attr("value")), 120))/20)
 	case n.Is("List", "Tuple", "Set", "Dict") && n.Attr("ctx") != "Store" && len(n.Children) > 0 && n.Field != "slice":
 		site.edits, site.Weight = slices.Repeat([]edit{(*editor).collection}, 3), weight*(2+float64(min(len(n.Children), 12))/2)
 	case n.Is("Name", "BinOp") && (argument || n.Parent.Is("BinOp")) && !isObject(n):
-		site.edits, site.Weight = []edit{(*editor).formula}, weight/6
+		site.edits, site.Narrow, site.Weight = []edit{(*editor).formula}, true, weight/8
 	}
 	if len(in.donors.of(m, n)) > 0 {
-		if site.Flag = false; site.edits == nil {
+		if site.Narrow = false; site.edits == nil {
 			site.Weight /= 2
 		}
 		site.edits = append(site.edits, (*editor).borrow)
@@ -158,7 +158,7 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 // isObject reports whether a name is, by its spelling, no operand of arithmetic.
 func isObject(n *source.Node) bool {
 	name := n.Attr("id")
-	return name == "self" || name == "cls" || name == "request" || len(name) > 2 && name[0] >= 'A' && name[0] <= 'Z' && strings.ToUpper(name) != name
+	return name == "self" || name == "cls" || name == "request" || name == "kwargs" || len(name) > 2 && name[0] >= 'A' && name[0] <= 'Z' && strings.ToUpper(name) != name
 }
 
 // editor makes one edit.

@@ -2,6 +2,7 @@ package inputs_test
 
 import (
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -29,7 +30,7 @@ func find(t *testing.T, text string, hints inputs.Hints) (*inputs.Inputs, *sourc
 	t.Cleanup(func() { _ = index.Close() })
 	r, err := (&replica.Library{Root: root, Index: index}).Gather(t.Context(), root, []string{"test_it.py::test_it"})
 	require.NoError(t, err)
-	r.Relax(guide{}, false)
+	r.Relax(guide{}, replica.Style{})
 	return inputs.Find(r, guide{}, hints), index
 }
 
@@ -66,6 +67,7 @@ def test_other():
 
 def test_it():
     g("2021-03-04")
+    g("see [1](http://a.org/2), or /usr/lib/x")
     f(40, -2.5, 0xff, b"\x00a b", r"a\d, b\"", 'it\'s é', ("a, b"  # "c"
       " c, d"), """x = "1"
 y = 2
@@ -84,6 +86,11 @@ y = 2
 		require.NoError(t, err, site.Module.Source(site.Node))
 		for i, edited := range list.List("elts") {
 			assert.Equal(t, typeOf(site.Node), typeOf(edited), texts[i])
+		}
+	}
+	for text := range all {
+		for _, url := range regexp.MustCompile(`\w+://[\w./]*`).FindAllString(text, -1) {
+			assert.Equal(t, "http://a.org/2", url, text)
 		}
 	}
 	for _, want := range []string{"999", "1000", "1001", `"borrowed"`, `"magic"`, "[2, 1]"} {

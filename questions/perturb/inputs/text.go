@@ -6,13 +6,15 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
 )
 
 var (
 	// piece matches one of the adjacent literals that make up a string, or a comment between them.
 	piece = regexp.MustCompile(`(?s)#[^\n]*|"""((?:\\.|[^\\])*?)"""|'''((?:\\.|[^\\])*?)'''|"((?:\\.|[^\\"])*)"|'((?:\\.|[^\\'])*)'`)
-	// token matches an escape, a placeholder, a word, a number, a run of spaces or any other character.
-	token = regexp.MustCompile(`(?s)\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^}]*\}|[0-7]{1,3}|.)|%[a-zA-Z]\b|\pL+|[0-9]+| +|.`)
+	// token matches a URL, an escape, a placeholder, a word, a number, a run of spaces or any other character.
+	token = regexp.MustCompile(`(?s)[a-z]+://[^\s"'()<>\[\]\\]*|\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^}]*\}|[0-7]{1,3}|.)|%[a-zA-Z]\b|\pL+|[0-9]+| +|.`)
 	// harmless matches text that can go between any kind of quotes.
 	harmless = regexp.MustCompile(`^[ !#-&(-\[\]-~]{1,40}$`)
 )
@@ -32,6 +34,10 @@ func (e *editor) text(site *Site) string {
 	tokens := token.FindAllString(literal[body[0]:body[1]], -1)
 	longer := []func([]string) []string{e.repeatPart, e.repeatPart, e.repeatPart, e.repeatWhole, e.addHint, e.changeNumber}
 	others := []func([]string) []string{e.changeNumber, e.changeNumber, e.changeWord, e.changeWord, e.swapParts, e.dropPart, e.useHint}
+	if donors := e.donorTexts(site, literal[:body[0]]); len(donors) > 0 {
+		splice := func(tokens []string) []string { return e.splice(tokens, token.FindAllString(pick(e.rng, donors), -1)) }
+		longer = append(longer, splice, splice, splice, splice)
+	}
 	changes := slices.Concat(longer, others)
 	if e.grow {
 		changes = slices.Concat(longer, longer, others)
@@ -41,11 +47,53 @@ func (e *editor) text(site *Site) string {
 		// A quote that comes to stand at an end, or beside its like, could close the literal.
 		closes := strings.HasSuffix(text, literal[body[1]:body[1]+1]) && !strings.HasSuffix(text, `\`+literal[body[1]:body[1]+1]) ||
 			strings.Contains(text, strings.Repeat(literal[body[1]:body[1]+1], 3))
-		if text != "" && text != literal[body[0]:body[1]] && !closes && !e.guard.looksOutward(text) {
+		if text != "" && text != literal[body[0]:body[1]] && !closes && !e.guard.looksOutward(text) && keepsPlaces(literal, text) {
 			return literal[:body[0]] + text + literal[body[1]:]
 		}
 	}
 	return ""
+}
+
+// keepsPlaces reports whether each URL and path in an edited text is one of the original's.
+func keepsPlaces(original, edited string) bool {
+	places := embedded.FindAllString(original, -1)
+	return !slices.ContainsFunc(embedded.FindAllString(edited, -1), func(place string) bool { return !slices.Contains(places, place) })
+}
+
+// donorTexts returns other tests' strings as they would be written after a literal's opening.
+func (e *editor) donorTexts(site *Site, opening string) (texts []string) {
+	quote, triple := opening[len(opening)-1:], strings.HasSuffix(opening, `"""`) || strings.HasSuffix(opening, "'''")
+	prefix := strings.TrimRight(opening, quote)
+	raw := strings.ContainsAny(prefix[max(len(prefix)-2, 0):], "rR")
+	escapes := []string{`\\`, `\\`, `\'`, `\'`}
+	if triple {
+		escapes = append(escapes, `\n`, "\n")
+	} else {
+		escapes = append(escapes, quote, `\`+quote)
+	}
+	requote := strings.NewReplacer(escapes...)
+	for _, donor := range e.donors.of(site.Module, site.Node) {
+		if donor.Attr("kind") != site.Node.Attr("kind") {
+			continue
+		}
+		if text := requote.Replace(replica.StringOf(donor)); text != "" && (!raw || !strings.Contains(text, `\`)) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+// splice joins the text with another, or with a part of that.
+func (e *editor) splice(tokens, other []string) []string {
+	parts, separator := e.parts(tokens)
+	switch roll := e.rng.IntN(4); {
+	case roll == 0:
+		return slices.Concat(other, []string{pick(e.rng, []string{" ", separator, separator + separator})}, tokens)
+	case roll == 1 || parts == nil:
+		return slices.Concat(tokens, []string{pick(e.rng, []string{" ", separator, separator + separator})}, other)
+	}
+	from, at := cut(other, separator), e.rng.IntN(len(parts))
+	return joined(slices.Insert(parts, at+e.rng.IntN(2), pick(e.rng, from)), separator)
 }
 
 func isDigits(token string) bool { return token[0] >= '0' && token[0] <= '9' }
@@ -96,11 +144,11 @@ func (e *editor) changeWord(tokens []string) []string {
 		letter = unicode.ToUpper(letter)
 	}
 	switch e.rng.IntN(6) {
-	case 0, 1:
+	case 0:
 		word[i] = letter
-	case 2, 3:
-		word = slices.Insert(word, i+1, letter, word[i])
-	case 4:
+	case 1, 2:
+		word = append(word, letter)
+	case 3, 4:
 		word = []rune(tokens[e.choose(tokens, isWord)])
 	default:
 		word = []rune(pick(e.rng, []func(string) string{strings.ToUpper, strings.ToLower})(tokens[at]))
@@ -118,12 +166,35 @@ func (e *editor) parts(tokens []string) (parts [][]string, separator string) {
 	if at < 0 {
 		return nil, ""
 	}
-	for separator = tokens[at]; ; tokens = tokens[at+1:] {
-		if at = slices.Index(tokens, separator); at < 0 {
-			return append(parts, tokens), separator
-		}
-		parts = append(parts, tokens[:at])
+	parts, separator = cut(tokens, tokens[at]), tokens[at]
+	if separator != "\n" {
+		return parts, separator
 	}
+	// A line that is indented deeper than a chosen one belongs to the line above it.
+	var blocks [][]string
+	depth, open := indentOf(pick(e.rng, parts)), false
+	for _, line := range parts {
+		if open && indentOf(line) > depth {
+			blocks[len(blocks)-1] = slices.Concat(blocks[len(blocks)-1], []string{separator}, line)
+		} else {
+			blocks, open = append(blocks, line), indentOf(line) == depth && len(line) > 0
+		}
+	}
+	return blocks, separator
+}
+
+func indentOf(line []string) int {
+	if len(line) == 0 || line[0][0] != ' ' {
+		return 0
+	}
+	return len(line[0])
+}
+
+func cut(tokens []string, separator string) (parts [][]string) {
+	for at := slices.Index(tokens, separator); at >= 0; at = slices.Index(tokens, separator) {
+		parts, tokens = append(parts, tokens[:at]), tokens[at+1:]
+	}
+	return append(parts, tokens)
 }
 
 func joined(parts [][]string, separator string) (tokens []string) {
@@ -154,15 +225,17 @@ func (e *editor) repeatPart(tokens []string) []string {
 }
 
 func (e *editor) similar(tokens []string) []string {
-	if changed := pick(e.rng, []func([]string) []string{e.changeNumber, e.changeNumber, e.changeWord})(slices.Clone(tokens)); changed != nil {
-		return changed
+	// Of a block of lines, the first names it.
+	head := cut(tokens, "\n")[0]
+	if changed := pick(e.rng, []func([]string) []string{e.changeNumber, e.changeNumber, e.changeWord})(slices.Clone(head)); changed != nil {
+		return slices.Concat(changed, tokens[len(head):])
 	}
 	return tokens
 }
 
 func (e *editor) repeatWhole(tokens []string) []string {
 	_, separator := e.parts(tokens)
-	return slices.Concat(e.similar(tokens), []string{pick(e.rng, []string{separator, ""})}, tokens)
+	return slices.Concat(e.similar(tokens), []string{pick(e.rng, []string{separator, " ", ""})}, tokens)
 }
 
 func (e *editor) swapParts(tokens []string) []string {

@@ -127,7 +127,13 @@ func (e *editor) collection(site *Site) string {
 	case roll < 4 || e.grow && roll < 8 || len(items) == 1:
 		for range 1 + e.rng.IntN(3) {
 			item := e.item(m, n, e.rng.IntN(len(nodes)), true)
-			if !n.Is("Dict", "Set") || !slices.Contains(items, item) {
+			if donors := e.donors.of(m, n); len(donors) > 0 && e.rng.IntN(3) > 0 {
+				if donor := pick(e.rng, donors); donor.Type == n.Type && len(donor.Children) > 0 && !replica.Has(donor, "") {
+					item = e.item(m, donor, e.rng.IntN(len(donor.List("elts"))+len(donor.List("keys"))), false)
+				}
+			}
+			key, _, _ := strings.Cut(item, ": ")
+			if !n.Is("Dict", "Set") || !slices.ContainsFunc(items, func(other string) bool { return strings.HasPrefix(other+": ", key+": ") }) {
 				items = slices.Insert(items, pick(e.rng, []int{0, len(items), e.rng.IntN(len(items))}), item)
 			}
 		}

@@ -23,21 +23,28 @@ var (
 	raises   = regexp.MustCompile(`^(raises|assertRaises(Regexp?)?|assert_raises(_regex)?)$`)
 )
 
+// Style says what more becomes of assertions, for tests that need it.
+type Style struct {
+	// Compare keeps comparisons, and ignores their results: the function asked about may be the __eq__ that they call.
+	Compare bool
+	// Forgive lets what is left of an assertion raise, as looking up a key that an edit renamed does.
+	Forgive bool
+}
+
 // relaxer rewrites the assertions of one module.
 type relaxer struct {
 	*Module
-	replica  *Replica
-	usage    Usage
-	compare  bool
+	replica *Replica
+	usage   Usage
+	Style
 	caught   map[string]bool // the names that `with raises() as name` bound, and no longer does
 	suppress bool            // contextlib is needed
 }
 
 // Relax rewrites the assertions of the functions that ran so that they claim nothing, and removes
 // the expected values that only they used. An assertion leaves those of its operands that run code.
-// With compare, comparisons are still made, and their results ignored: the function asked about may
-// be the __eq__ that they call. Relax undoes any earlier call.
-func (r *Replica) Relax(usage Usage, compare bool) {
+// Relax undoes any earlier call.
+func (r *Replica) Relax(usage Usage, style Style) {
 	for _, m := range r.Modules {
 		m.relaxes = nil
 		clear(m.touched)
@@ -47,7 +54,7 @@ func (r *Replica) Relax(usage Usage, compare bool) {
 	}
 	stale := r.noteUses(usage)
 	for _, m := range r.Modules {
-		x := &relaxer{Module: m, replica: r, usage: usage, compare: compare}
+		x := &relaxer{Module: m, replica: r, usage: usage, Style: style}
 		m.Walk(m.Tree, func(def *source.Node) bool {
 			if IsDef(def) && usage.Ran(m, def) {
 				x.caught = map[string]bool{}
@@ -77,7 +84,7 @@ func (x *relaxer) relax(stmt *source.Node) bool {
 	case raises.MatchString(name):
 		x.relaxRaisesCall(stmt, call)
 	case !assertName.MatchString(name) || strings.Contains(strings.ToLower(name), "warn") || x.works(name):
-	case comparer.MatchString(name) && (!x.compare || !x.usage.Reaches(x.Module, stmt)):
+	case comparer.MatchString(name) && (!x.Compare || !x.usage.Reaches(x.Module, stmt)):
 		var operands []*source.Node
 		for _, argument := range call.Children[1:] {
 			if argument.Is("keyword", "Starred") {
@@ -108,7 +115,7 @@ func (x *relaxer) operands(n *source.Node, top bool) []*source.Node {
 			parts = append(parts, x.operands(value, top)...)
 		}
 		return parts
-	case top && x.compare && x.usage.Reaches(x.Module, n) && !x.usesCaught(n):
+	case top && x.Compare && x.usage.Reaches(x.Module, n) && !x.usesCaught(n):
 		return []*source.Node{n}
 	case n.Is("BoolOp") || n.Is("UnaryOp") && n.Attr("op") == "Not":
 		for _, value := range n.Children {
@@ -157,12 +164,14 @@ func (x *relaxer) reduce(stmt *source.Node, operands []*source.Node) {
 		x.remove(&x.relaxes, stmt)
 		return
 	}
-	separator := "; "
-	if indent, first := x.Indent(stmt); first {
+	separator, glue := "; ", []string{""}
+	if indent, first := x.Indent(stmt); first && x.Forgive {
+		separator, x.suppress = "\n"+indent+"    ", true
+		glue[0] = "with contextlib.suppress(Exception):" + separator
+	} else if first {
 		separator = "\n" + indent
 	}
 	var kept []*source.Node
-	glue := []string{""}
 	keep := func(before string, n *source.Node, after string) {
 		glue[len(glue)-1] += before
 		kept, glue = append(kept, n), append(glue, after)

@@ -30,10 +30,10 @@ func library(t *testing.T, files map[string]string) *replica.Library {
 	return &replica.Library{Root: root, Index: index}
 }
 
-func write(t *testing.T, l *replica.Library, compare bool, tests ...string) (dir string) {
+func write(t *testing.T, l *replica.Library, style replica.Style, tests ...string) (dir string) {
 	r, err := l.Gather(t.Context(), l.Root, tests)
 	require.NoError(t, err)
-	r.Relax(usage{}, compare)
+	r.Relax(usage{}, style)
 	dir = filepath.Join(t.TempDir(), "variant")
 	require.NoError(t, r.Write(dir, nil))
 	return dir
@@ -82,9 +82,11 @@ func TestAssertionsClaimNothingAndKeepTheirCalls(t *testing.T) {
 		if strings.Contains(want, "contextlib") {
 			want = "import contextlib\n" + want
 		}
-		assert.Equal(t, want, read(t, write(t, l, false, name(i)+"::test_it"), name(i)), c[0])
+		assert.Equal(t, want, read(t, write(t, l, replica.Style{}, name(i)+"::test_it"), name(i)), c[0])
 	}
-	assert.Equal(t, module("_true_or_false = (f(1) == 2)"), read(t, write(t, l, true, name(0)+"::test_it"), name(0)))
+	assert.Equal(t, module("_true_or_false = (f(1) == 2)"), read(t, write(t, l, replica.Style{Compare: true}, name(0)+"::test_it"), name(0)))
+	assert.Equal(t, "import contextlib\n"+module("with contextlib.suppress(Exception):\n    f(1)\n    g(3)"),
+		read(t, write(t, l, replica.Style{Forgive: true}, name(1)+"::test_it"), name(1)))
 }
 
 var awkward = map[string]string{
@@ -139,7 +141,7 @@ func TestReplicaRunsElsewhereUnderItsOwnNames(t *testing.T) {
 	for _, name := range []string{"TestIt::test_inherited", `test_cases[2-a\\b-1--2]`, `test_cases[2-\xe9'\n-2_1-x2]`, `test_cases[2-a\\b-1-len]`, "test_data"} {
 		tests = append(tests, "src/pkg/tests/test_it.py::"+name)
 	}
-	dir := write(t, l, false, tests...)
+	dir := write(t, l, replica.Style{}, tests...)
 	assert.NoFileExists(t, filepath.Join(dir, "src/pkg/core.py"))
 	assert.NoFileExists(t, filepath.Join(dir, "src/pkg/tests/data/.env"))
 	assert.NoDirExists(t, filepath.Join(dir, "src/pkg/tests/unused"))
