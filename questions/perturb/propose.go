@@ -20,11 +20,10 @@ func (s *search) propose(count, round int) (tries []*try) {
 			}
 			t.edits = slices.Clone(from[s.rng.IntN(1+s.rng.IntN(len(from)))].edits)
 		}
-		grow := s.rng.IntN(4) > 0 && (round == 0 || s.rng.IntN(3) > 0 && s.failures[vet.TooLong] < 6*round)
-		// Among many inputs, one alone seldom matters.
-		for range 1 + s.rng.IntN(1+min(len(s.inputs.Sites)/2, 2+2*round)) {
+		lean := s.lean(round)
+		for range s.width(round, lean) {
 			site := inputs.Pick(s.rng, s.inputs.Sites)
-			if edit, ok := s.inputs.Edit(s.rng, site, grow); ok {
+			if edit, ok := s.inputs.Edit(s.rng, site, lean); ok {
 				t.edits, t.sites = append(slices.DeleteFunc(t.edits, edit.Overlaps), edit), append(t.sites, site)
 			}
 		}
@@ -33,6 +32,32 @@ func (s *search) propose(count, round int) (tries []*try) {
 		}
 	}
 	return tries
+}
+
+// lean starts with growth, for harder variants. An answer that more work does not change, such as the
+// lines covered, may change with less.
+func (s *search) lean(round int) inputs.Lean {
+	leans := []inputs.Lean{inputs.Grow, inputs.Grow, inputs.Grow, inputs.Any}
+	switch {
+	case round == 0 || len(s.finds) > 0 && s.failures[vet.TooLong] < 6:
+	case round == 1 && s.failures[vet.TooLong] < 6:
+		leans = []inputs.Lean{inputs.Grow, inputs.Grow, inputs.Any, inputs.Any, inputs.Shrink}
+	default:
+		leans = []inputs.Lean{inputs.Grow, inputs.Any, inputs.Any, inputs.Shrink, inputs.Shrink}
+	}
+	return leans[s.rng.IntN(len(leans))]
+}
+
+// width is how many sites a try edits: few while tries fail, and more while they change nothing.
+func (s *search) width(round int, lean inputs.Lean) int {
+	most := 2
+	if s.failures[SameAnswer] > s.failures[vet.Fails] {
+		most += 2 * round
+		if lean == inputs.Shrink {
+			most *= 2
+		}
+	}
+	return 1 + s.rng.IntN(1+s.rng.IntN(1+min(most, len(s.inputs.Sites))))
 }
 
 // nameOf returns a package name that no other edit of any question has.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"hash/fnv"
+	"math"
 	"math/rand/v2"
 	"path"
 	"slices"
@@ -22,7 +23,7 @@ const (
 	firstTries  = 24 // in the first round, for one variant
 	moreTries   = 8  // than the round before, and for each further variant
 	choice      = 4  // promising tries, for each variant, after which a round makes no more
-	maxVetted   = 5  // tries in a round, for each variant
+	maxVetted   = 3  // tries in a round, for each variant; three times as many while finds are lacking
 	spares      = 1  // finds beyond those wanted, for one that fails its confirmation
 	harderUntil = 2  // the rounds after which a variant that is no harder will do
 	maxRounds   = 5
@@ -83,7 +84,7 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 		}
 	}
 	for round := 1; err == nil && round < maxRounds && !s.satisfied(round); round++ {
-		if !style.Forgive && len(s.finds) == 0 && s.failures[vet.Fails] > firstTries/2*round {
+		if !style.Forgive && len(s.finds) == 0 && s.failures[vet.Fails] >= firstTries/3*round {
 			style.Forgive, s.proposed = true, map[string]bool{}
 			s.replica.Relax(s.guide, style)
 		}
@@ -190,14 +191,24 @@ func (s *search) sift(ctx context.Context, v *vet.Vetter, stage *stage, tries []
 }
 
 func (s *search) vet(ctx context.Context, v *vet.Vetter, stage *stage, tries []*try) error {
-	vetted := 0
-	for _, t := range tries {
+	for vetted, long := 0, s.failures[vet.TooLong]; len(tries) > 0; vetted++ {
+		// Where the most promising run too long, the least have the best chance.
+		if s.failures[vet.TooLong] >= long+2 {
+			slices.Reverse(tries)
+			long = math.MaxInt32
+		}
+		t := tries[0]
+		tries = tries[1:]
 		at := slices.IndexFunc(s.finds, func(find *try) bool { return find.answer == t.answer })
 		if at >= 0 && t.glimpse.Score <= s.finds[at].glimpse.Score {
+			vetted--
 			continue
 		}
-		// Past the first few, a try is vetted only for want of any.
-		if vetted++; s.enoughHarder() && len(s.finds) >= s.Variants+spares || vetted > maxVetted*s.Variants && len(s.finds) >= s.Variants {
+		limit := maxVetted * s.Variants
+		if len(s.finds) < s.Variants {
+			limit *= 3
+		}
+		if vetted >= limit || s.enoughHarder() && len(s.finds) >= s.Variants+spares {
 			break
 		}
 		seen, err := v.Observe(ctx, stage.ids(t.name, s.replica.Tests))

@@ -132,7 +132,7 @@ func (e *editor) borrow(site *Site) string {
 	m, donors := site.Module, e.donors.of(site.Module, site.Node)
 	donor := pick(e.rng, donors)
 	for range 2 {
-		if other := pick(e.rng, donors); e.grow && len(m.Source(other)) > len(m.Source(donor)) {
+		if other := pick(e.rng, donors); e.lean != Any && (e.lean == Grow) == (len(m.Source(other)) > len(m.Source(donor))) {
 			donor = other
 		}
 	}

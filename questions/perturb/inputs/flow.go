@@ -73,7 +73,9 @@ func stepOf(m *replica.Module, stmt *source.Node) step {
 			return false
 		}
 		if name := replica.LastName(n); name != "" && name != "self" {
-			s.reads = append(s.reads, name)
+			if n.Attr("ctx") != "Store" {
+				s.reads = append(s.reads, name)
+			}
 			// A call that is made for its effect changes its object or its arguments.
 			changed := n.Attr("ctx") == "Store" || n.Parent.Attr("ctx") == "Store" ||
 				stmt.Is("Expr") && n.Field != "func" && (n.Parent.Field == "func" || n.Parent.Parent == stmt)

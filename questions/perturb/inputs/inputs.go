@@ -78,6 +78,11 @@ func Find(r *replica.Replica, guide Guide, hints Hints) *Inputs {
 			}
 		}
 	}
+	for _, d := range r.Documents() {
+		if weight := flow.weight(d.NamedIn, d.NamedBy); weight > 0 || len(in.Sites) == 0 {
+			in.Sites = append(in.Sites, &Site{Module: d.Module, Node: d.Tree, Weight: 4 * max(weight, near), edits: []edit{(*editor).document}})
+		}
+	}
 	return in
 }
 
@@ -130,9 +135,9 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 	case n.Is("Name", "BinOp") && (argument || n.Parent.Is("BinOp")) && !isObject(n):
 		site.edits, site.Narrow, site.Weight = []edit{(*editor).formula}, true, weight/8
 	}
-	if len(in.donors.of(m, n)) > 0 {
-		if site.Narrow = false; site.edits == nil {
-			site.Weight /= 2
+	if donors := in.donors.of(m, n); len(donors) > 0 {
+		if site.Narrow = site.Narrow && len(donors) < 3; site.edits == nil {
+			site.Weight, site.Narrow = weight/2, len(donors) < 3
 		}
 		site.edits = append(site.edits, (*editor).borrow)
 	}
@@ -144,7 +149,9 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 			in.Guarded++
 		}
 		return
-	case n.Field == "keys" || n.Field == "slice" || n.Field == "comparators" || n.Parent.Is("Attribute"):
+	case n.Field == "slice": // It picks from a result, and seldom from an input.
+		site.Weight, site.Narrow = site.Weight/40, true
+	case n.Field == "keys" || n.Field == "comparators" || n.Parent.Is("Attribute"):
 		site.Weight /= 6
 	case n.Is("Constant") && len(n.Attr("value")) > 1 && guide.Received(strings.Trim(n.Attr("value"), `'"`)):
 		site.Weight *= 2
@@ -161,16 +168,26 @@ func isObject(n *source.Node) bool {
 	return name == "self" || name == "cls" || name == "request" || name == "kwargs" || len(name) > 2 && name[0] >= 'A' && name[0] <= 'Z' && strings.ToUpper(name) != name
 }
 
+// Lean is the way in which edits tend to change the work that an input makes.
+type Lean int
+
+// The leans.
+const (
+	Any Lean = iota
+	Grow
+	Shrink
+)
+
 // editor makes one edit.
 type editor struct {
 	*Inputs
 	rng  *rand.Rand
-	grow bool
+	lean Lean
 }
 
-// Edit proposes a change to a site. With grow it leans to inputs that make more work.
-func (in *Inputs) Edit(rng *rand.Rand, site *Site, grow bool) (replica.Patch, bool) {
-	e := &editor{in, rng, grow}
+// Edit proposes a change to a site.
+func (in *Inputs) Edit(rng *rand.Rand, site *Site, lean Lean) (replica.Patch, bool) {
+	e := &editor{in, rng, lean}
 	for range 4 {
 		if text := pick(rng, site.edits)(e, site); text != "" && text != site.Module.Source(site.Node) {
 			return site.Module.Replace(site.Node, text), true

@@ -77,7 +77,7 @@ y = 2
 	for _, site := range in.Sites {
 		var texts []string
 		for i := range 150 {
-			if edit, ok := in.Edit(rng, site, i%2 == 0); ok {
+			if edit, ok := in.Edit(rng, site, inputs.Lean(i%3)); ok {
 				texts, all[edit.Text] = append(texts, "("+edit.Text+")"), true
 			}
 		}

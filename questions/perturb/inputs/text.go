@@ -31,24 +31,40 @@ func (e *editor) text(site *Site) string {
 		}
 	}
 	body := pick(e.rng, bodies)
-	tokens := token.FindAllString(literal[body[0]:body[1]], -1)
+	quote := literal[body[1] : body[1]+1]
+	text := e.rewrite(literal[body[0]:body[1]], e.donorTexts(site, literal[:body[0]]), func(text string) bool {
+		// A quote that comes to stand at an end, or beside its like, could close the literal.
+		closes := strings.HasSuffix(text, quote) && !strings.HasSuffix(text, `\`+quote) || strings.Contains(text, quote+quote+quote)
+		return !closes && !e.guard.looksOutward(text)
+	})
+	if text == "" {
+		return ""
+	}
+	return literal[:body[0]] + text + literal[body[1]:]
+}
+
+// document edits a data file as a string is edited.
+func (e *editor) document(site *Site) string {
+	return e.rewrite(site.Module.Text, nil, func(string) bool { return true })
+}
+
+// rewrite returns another text of the same form that fits, or "".
+func (e *editor) rewrite(old string, donors []string, fits func(string) bool) string {
 	longer := []func([]string) []string{e.repeatPart, e.repeatPart, e.repeatPart, e.repeatWhole, e.addHint, e.changeNumber}
 	others := []func([]string) []string{e.changeNumber, e.changeNumber, e.changeWord, e.changeWord, e.swapParts, e.dropPart, e.useHint}
-	if donors := e.donorTexts(site, literal[:body[0]]); len(donors) > 0 {
+	if len(donors) > 0 {
 		splice := func(tokens []string) []string { return e.splice(tokens, token.FindAllString(pick(e.rng, donors), -1)) }
 		longer = append(longer, splice, splice, splice, splice)
 	}
-	changes := slices.Concat(longer, others)
-	if e.grow {
-		changes = slices.Concat(longer, longer, others)
-	}
+	changes := map[Lean][]func([]string) []string{
+		Any:    slices.Concat(longer, others),
+		Grow:   slices.Concat(longer, longer, others),
+		Shrink: append(others, e.dropPart, e.dropPart, e.keepPart, e.keepPart, e.keepPart, e.keepPart),
+	}[e.lean]
+	tokens := token.FindAllString(old, -1)
 	for range 8 {
-		text := strings.Join(pick(e.rng, changes)(slices.Clone(tokens)), "")
-		// A quote that comes to stand at an end, or beside its like, could close the literal.
-		closes := strings.HasSuffix(text, literal[body[1]:body[1]+1]) && !strings.HasSuffix(text, `\`+literal[body[1]:body[1]+1]) ||
-			strings.Contains(text, strings.Repeat(literal[body[1]:body[1]+1], 3))
-		if text != "" && text != literal[body[0]:body[1]] && !closes && !e.guard.looksOutward(text) && keepsPlaces(literal, text) {
-			return literal[:body[0]] + text + literal[body[1]:]
+		if text := strings.Join(pick(e.rng, changes)(slices.Clone(tokens)), ""); text != "" && text != old && fits(text) && keepsPlaces(old, text) {
+			return text
 		}
 	}
 	return ""
@@ -160,7 +176,7 @@ func (e *editor) changeWord(tokens []string) []string {
 // parts cuts the text at one of the separators in it.
 func (e *editor) parts(tokens []string) (parts [][]string, separator string) {
 	at := e.choose(tokens, func(token string) bool { return token == "\n" || token == `\n` })
-	if at < 0 || e.rng.IntN(3) == 0 {
+	if at < 0 || e.rng.IntN(4) == 0 {
 		at = e.choose(tokens, func(token string) bool { return strings.Contains(" ,;:|&+-*/._", token) })
 	}
 	if at < 0 {
@@ -254,6 +270,15 @@ func (e *editor) dropPart(tokens []string) []string {
 	}
 	at := e.rng.IntN(len(parts))
 	return joined(slices.Delete(parts, at, at+1), separator)
+}
+
+// keepPart leaves a stretch of the text: one word at the least.
+func (e *editor) keepPart(tokens []string) []string {
+	at := e.choose(tokens, isWord)
+	if at < 0 {
+		return tokens[:len(tokens)/2]
+	}
+	return pick(e.rng, [][]string{tokens[at : at+1], tokens[:at+1], tokens[at:]})
 }
 
 // hint returns a string that a traced branch compared with, or "".

@@ -73,7 +73,7 @@ func (e *editor) nextTo(old, unit float64) float64 {
 	switch roll := e.rng.IntN(10); {
 	case roll < 3 && len(bounds) > 0:
 		return pick(e.rng, bounds) + min(unit, 1)*float64(e.rng.IntN(3)-1)
-	case roll < 6 || e.grow:
+	case roll < 6 && e.lean == Any || e.lean == Grow:
 		return pick(e.rng, larger)
 	}
 	return pick(e.rng, []float64{old - unit, old - unit, old - step, math.Trunc(old/2/unit) * unit, -old, 0, old * 3})
@@ -124,7 +124,11 @@ func (e *editor) collection(site *Site) string {
 		return ""
 	}
 	switch roll := e.rng.IntN(10); {
-	case roll < 4 || e.grow && roll < 8 || len(items) == 1:
+	case e.lean == Shrink && (len(items) > 1 || n.Is("List", "Dict")):
+		if items = slices.Delete(items, min(a, b), max(a, b)+1); len(items) == 0 && !n.Is("List", "Dict") {
+			return ""
+		}
+	case roll < 4 || e.lean == Grow && roll < 8 || len(items) == 1:
 		for range 1 + e.rng.IntN(3) {
 			item := e.item(m, n, e.rng.IntN(len(nodes)), true)
 			if donors := e.donors.of(m, n); len(donors) > 0 && e.rng.IntN(3) > 0 {
@@ -137,15 +141,15 @@ func (e *editor) collection(site *Site) string {
 				items = slices.Insert(items, pick(e.rng, []int{0, len(items), e.rng.IntN(len(items))}), item)
 			}
 		}
-	case roll < 5 || e.grow && roll < 9:
+	case roll < 5 || e.lean == Grow && roll < 9:
 		slices.Reverse(items)
-	case roll < 8 || e.grow:
+	case roll < 8 || e.lean == Grow:
 		items[a], items[b] = items[b], items[a]
 	default:
 		items = slices.Delete(items, a, a+1)
 	}
 	brackets := map[string]string{"List": "[]", "Tuple": "()", "Set": "{}", "Dict": "{}"}[n.Type]
-	if indent, first := m.Indent(nodes[0]); first && nodes[0].Line > n.Line {
+	if indent, first := m.Indent(nodes[0]); first && nodes[0].Line > n.Line && len(items) > 0 {
 		outer, _ := m.Indent(n)
 		return brackets[:1] + "\n" + indent + strings.Join(items, ",\n"+indent) + ",\n" + outer + brackets[1:]
 	}
@@ -177,7 +181,7 @@ func (e *editor) varied(m *replica.Module, n *source.Node) string {
 	}
 	start, end := m.Range(n)
 	if site := Pick(e.rng, inside); site != nil {
-		if patch, ok := e.Edit(e.rng, site, e.grow); ok {
+		if patch, ok := e.Edit(e.rng, site, e.lean); ok {
 			return m.Text[start:patch.Start] + patch.Text + m.Text[patch.End:end]
 		}
 	}

@@ -168,3 +168,22 @@ func relative(from *Module, place string) string {
 	}
 	return place
 }
+
+// importing returns the patch that imports a module of the standard library, if one is needed.
+func (m *Module) importing(name string) []Patch {
+	body := m.Tree.List("body")
+	if slices.ContainsFunc(body, func(n *source.Node) bool { return n.Is("Import") && m.Source(n) == "import "+name }) {
+		return nil
+	}
+	line := 1
+	for _, n := range body {
+		if n.Attr("module") != "__future__" && (!n.Is("Expr") || !IsString(n.Child("value"))) {
+			if n.Is("Import", "ImportFrom") {
+				line = n.Line
+			}
+			break
+		}
+		line = n.EndLine + 1
+	}
+	return []Patch{{m, m.Offset(line, 0), m.Offset(line, 0), "import " + name + "\n"}}
+}

@@ -63,7 +63,7 @@ func (r *Replica) Relax(usage Usage, style Style) {
 			return !IsDef(def)
 		})
 		if x.suppress {
-			x.importContextlib()
+			m.relaxes = append(m.relaxes, m.importing("contextlib")...)
 		}
 	}
 	stale.remove()
@@ -287,22 +287,4 @@ func (x *relaxer) relaxRaisesCall(stmt, call *source.Node) {
 		glue[1] = "()"
 	}
 	x.keepOnly(&x.relaxes, stmt, kept, glue)
-}
-
-func (x *relaxer) importContextlib() {
-	body := x.Tree.List("body")
-	if slices.ContainsFunc(body, func(n *source.Node) bool { return n.Is("Import") && x.Source(n) == "import contextlib" }) {
-		return
-	}
-	line := 1
-	for _, n := range body {
-		if n.Attr("module") != "__future__" && (!n.Is("Expr") || !IsString(n.Child("value"))) {
-			if n.Is("Import", "ImportFrom") {
-				line = n.Line
-			}
-			break
-		}
-		line = n.EndLine + 1
-	}
-	x.add(&x.relaxes, x.Offset(line, 0), x.Offset(line, 0), "import contextlib\n")
 }

@@ -41,8 +41,10 @@ type Replica struct {
 	library     *Library
 	mentioned   map[string]bool // the names that the code left in it uses
 	data        []string        // files, relative to Home
-	importPaths []string        // folders, relative to the repository
-	config      string          // the text of pytest.ini
+	documents   []*Document
+	texts       map[string]*Module // of the documents, by name
+	importPaths []string           // folders, relative to the repository
+	config      string             // the text of pytest.ini
 }
 
 // ErrNotTest says that a test is no function in a test file: a doctest, say.
@@ -50,7 +52,7 @@ var ErrNotTest = errors.New("not a test function in a Python file")
 
 // Gather returns the replica of tests whose ids are relative to home.
 func (l *Library) Gather(ctx context.Context, home string, tests []string) (*Replica, error) {
-	r := &Replica{Tests: tests, Home: home, library: l, mentioned: map[string]bool{}}
+	r := &Replica{Tests: tests, Home: home, library: l, mentioned: map[string]bool{}, texts: map[string]*Module{}}
 	for _, test := range tests {
 		file, names, _ := splitID(test)
 		if path.Ext(file) != ".py" || len(names) == 0 || strings.Contains(names[0], ".") {
@@ -191,7 +193,8 @@ func (r *Replica) prune(m *Module, parent *source.Node) {
 // Diff returns the edits, and what became of the assertions, as a unified diff of the original files.
 func (r *Replica) Diff(edits []Patch) string {
 	var diff strings.Builder
-	for _, m := range r.Modules {
+	modules, edits := r.withDocuments(edits)
+	for _, m := range modules {
 		diff.WriteString(udiff.Unified("a/"+m.Name, "b/"+m.Name, m.Text, m.apply(m.relaxes, edits)))
 	}
 	return diff.String()
@@ -201,12 +204,16 @@ var coding = regexp.MustCompile(`\A((?:[ \t]*#.*\n|\n)?[ \t]*#.*?coding[:=][ \t]
 
 // Write writes the replica, with edits, as the package dir.
 func (r *Replica) Write(dir string, edits []Patch) error {
+	modules, edits := r.withDocuments(edits)
 	files := map[string]string{ConfigFile: r.config, "__init__.py": r.preamble()}
 	for _, m := range r.Modules {
 		for _, folder := range ancestors(m.Name) {
 			files[path.Join(folder, "__init__.py")] += ""
 		}
 		files[m.Name] = coding.ReplaceAllString(m.apply(m.moves, m.relaxes, edits), "${1}utf-8")
+	}
+	for _, m := range modules[len(r.Modules):] {
+		files[m.Name] = m.apply(edits)
 	}
 	for _, name := range r.data {
 		if _, ok := files[name]; !ok {

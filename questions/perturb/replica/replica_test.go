@@ -58,6 +58,7 @@ func TestAssertionsClaimNothingAndKeepTheirCalls(t *testing.T) {
 		{"if x: assert f(1) == g(2)", "if x: f(1); g(2)"},
 		{"for x in f(1):\n    assert x\n    assert x > 1", "for x in f(1):\n    pass"},
 		{"got = f(1)\n# Two of them.\nwant = [1, 2]\nassert got == want", "got = f(1)"},
+		{"want = ''.join(['a'])\nleft = list(g)\nassert f(1) == want != left", "left = list(g)\nf(1)"},
 		{"self.assertEqual(f(1), 2, msg=g())", "f(1)"},
 		{"np.testing.assert_allclose(f(1), [2], rtol=0.1)", "f(1)"},
 		{"self.assertRenders('*a*', '<em>a</em>')", "with contextlib.suppress(AssertionError):\n    self.assertRenders('*a*', \"\")"},
@@ -159,6 +160,18 @@ func TestReplicaRunsElsewhereUnderItsOwnNames(t *testing.T) {
 	require.NoError(t, err, "%s", output)
 	assert.Contains(t, string(output), "5 passed")
 	assert.Contains(t, string(output), "<< from the data")
+}
+
+func TestEditedDocumentIsReadFromTheCopy(t *testing.T) {
+	l := library(t, map[string]string{"tests/in.txt": "old\n", "tests/test_it.py": "def test_it():\n    f('tests/in.txt')\n"})
+	r, err := l.Gather(t.Context(), l.Root, []string{"tests/test_it.py::test_it"})
+	require.NoError(t, err)
+	documents, dir := r.Documents(), t.TempDir()
+	require.Len(t, documents, 1)
+	require.NoError(t, r.Write(dir, []replica.Patch{documents[0].Replace(documents[0].Tree, "new\n")}))
+	assert.Equal(t, "new\n", read(t, dir, "tests/in.txt"))
+	assert.Equal(t, "old\n", read(t, l.Root, "tests/in.txt"))
+	assert.Equal(t, "import os\ndef test_it():\n    f(os.path.join(os.path.dirname(__file__), \"..\", 'tests/in.txt'))\n", read(t, dir, "tests/test_it.py"))
 }
 
 func TestDoctestIsRefused(t *testing.T) {

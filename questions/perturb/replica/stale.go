@@ -122,10 +122,26 @@ func (s staleValues) removeAssignment(m *Module, stmt *source.Node) {
 	}
 	value := stmt.Child("value")
 	// An attribute may be read by the code under test, and so may a class's variable.
-	private := targets[0].Is("Name") && !stmt.Parent.Is("ClassDef") && !Has(value, "Call", "Await", "Yield", "YieldFrom", "NamedExpr")
+	private := targets[0].Is("Name") && !stmt.Parent.Is("ClassDef") && onlyBuilds(value)
 	if private || Expected.MatchString(name) {
 		m.remove(&m.relaxes, stmt)
 	}
+}
+
+var builder = regexp.MustCompile(`^(join|dedent|[lr]?strip|format|list|tuple|set|frozenset|dict|range|array|float|deque|OrderedDict)$`)
+
+// onlyBuilds reports whether an expression does no more than spell out a value.
+func onlyBuilds(value *source.Node) bool {
+	only := !Has(value, "Await", "Yield", "YieldFrom", "NamedExpr")
+	value.Inspect(func(n *source.Node) bool {
+		if n.Is("Call") {
+			// With a variable in it, the call might drain an iterator, or be another type's method.
+			only = only && builder.MatchString(Callee(n)) && !slices.ContainsFunc(n.Children[1:], func(a *source.Node) bool { return Has(a, "Name") }) &&
+				(len(n.Children) > 1 || !n.Child("func").Child("value").Is("Name"))
+		}
+		return only
+	})
+	return only
 }
 
 // blankColumns handles `for given, expected in [(...), ...]`.
@@ -159,7 +175,7 @@ func (s staleValues) blankArguments(m *Module, def *source.Node) {
 			if args := call.List("args"); i < len(args) && !slices.ContainsFunc(args, func(n *source.Node) bool { return n.Is("Starred") }) {
 				argument = args[i]
 			}
-			if argument != nil && !Has(argument, "Call", "Await") && (!Has(argument, "Attribute", "Subscript", "BinOp") || Expected.MatchString(param)) {
+			if argument != nil && onlyBuilds(argument) && (argument.Is("Name") || !Has(argument, "Name") || Expected.MatchString(param)) {
 				blank(use.module, argument)
 			}
 		}
