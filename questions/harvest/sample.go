@@ -77,13 +77,50 @@ func (h *harvester) abs(file string) string {
 	return filepath.Join(h.project.Root, file)
 }
 
+// beside returns few paths that cover all the files but the wanted ones: pytest holds each path that it
+// meets against each that it must ignore.
+func (h *harvester) beside(wanted, all []string) []string {
+	kept := map[string]bool{".": true}
+	for _, place := range slices.Concat(wanted, h.Tests) {
+		place, _ = filepath.Rel(h.project.Root, h.abs(suite.FileOf(place)))
+		for ; !kept[place]; place = path.Dir(place) {
+			kept[place] = true
+		}
+	}
+	var ignored []string
+	for _, file := range all {
+		for !kept[path.Dir(file)] {
+			file = path.Dir(file)
+		}
+		if !kept[file] {
+			ignored = append(ignored, file)
+		}
+	}
+	return unique(ignored)
+}
+
+// shortFirst puts a file's long tests last, as they are the ones that use up its budget of events.
+func (h *harvester) shortFirst(ctx context.Context, tests []string) []string {
+	const short = 15 // lines
+	sizes := map[string]int{}
+	if file, err := h.project.Source.File(ctx, suite.FileOf(tests[0])); err == nil { // else the survey says why not
+		for _, fn := range file.Funcs {
+			sizes[file.Path+"::"+strings.ReplaceAll(strings.TrimPrefix(fn.Name, file.Module+"."), ".", "::")] = fn.EndLine - fn.DefLine
+		}
+	}
+	return ranked(tests, func(test string) float64 {
+		function, _, _ := strings.Cut(test, "[")
+		return float64(100*h.aim.mentions(test) - sizes[function]/short)
+	})
+}
+
 // listing is the tests that pytest collected.
 type listing struct {
 	Tests []string
 	Drops []suite.Drop
 }
 
-// list collects the tests, but for those in some files. Collecting all of a large suite would take longer
+// list collects the tests, but for those under some paths. Collecting all of a large suite would take longer
 // than the harvest; naming the wanted files would overrule the project's own choice of what is a test.
 func (h *harvester) list(ctx context.Context, without []string) (listing, error) {
 	config := h.Config

@@ -17,8 +17,8 @@ import (
 const (
 	maxWaves    = 4
 	batchTests  = 20 // in one traced run
-	batchEvents = vet.MaxTestEvents * 2
-	waveEvents  = 120_000 // for each question, or for 40 if fewer are wanted
+	batchEvents = vet.MaxTestEvents * 6 / 5
+	waveEvents  = 80_000 // for each question, or for 40 if fewer are wanted
 )
 
 // survey learns which tests reach which functions, in waves until it has found enough to ask about.
@@ -32,7 +32,7 @@ func (h *harvester) survey(ctx context.Context) error {
 			files := first(unlisted, h.waveFiles())
 			unlisted = unlisted[len(files):]
 			l, err := remember(ctx, h, fmt.Sprint("list ", wave), func() (listing, error) {
-				return h.list(ctx, slices.DeleteFunc(slices.Clone(all), func(file string) bool { return slices.Contains(files, file) }))
+				return h.list(ctx, h.beside(files, all))
 			})
 			if err != nil {
 				return err
@@ -83,7 +83,7 @@ func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []st
 	for i, batch := range wave {
 		group.Go(func() (err error) {
 			profiles[i], err = remember(running, h, "survey "+suite.Digest(batch), func() ([]*vet.Profile, error) {
-				return surveyFile(running, vetter, batch, waveEvents*max(h.N, 40)/len(wave))
+				return surveyFile(running, vetter, h.shortFirst(running, batch), waveEvents*max(h.N, 40)/len(wave))
 			})
 			h.progress.step("surveying " + suite.FileOf(batch[0]))
 			return err
@@ -134,7 +134,7 @@ func surveyFile(ctx context.Context, vetter *vet.Vetter, tests []string, budget 
 			case p.Fault == nil:
 				budget -= p.Events
 			case p.Fault.Reason == vet.TooLong:
-				budget -= vet.MaxTestEvents * 3 / 2
+				budget -= batchEvents
 			default:
 				budget -= vet.MaxTestEvents / 10
 			}
