@@ -63,7 +63,7 @@ func (b browser) open(page []byte) {
 	path := filepath.Join(b.t.TempDir(), "page.html")
 	require.NoError(b.t, os.WriteFile(path, page, 0o600))
 	b.do(chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String()),
-		chromedp.Poll[chromedp.Void](`document.body.dataset.ready`, chromedp.WithPollingTimeout(0)))
+		chromedp.Poll[chromedp.Void](`document.body.dataset.ready`, chromedp.WithPollingMutation(), chromedp.WithPollingTimeout(0)))
 }
 
 // cpuSeconds is the time that the browser's processes have used, which a busy machine does not stretch.

@@ -185,7 +185,7 @@ func longTrace(t testing.TB, project *collector.Project, n int) []byte {
 
 // BenchmarkOpen opens a page in a new browser, until its first event is drawn with its values.
 func BenchmarkOpen(b *testing.B) {
-	for _, events := range []int{1_000_000, MaxEvents} {
+	for _, events := range []int{1_000, 1_000_000, MaxEvents} {
 		b.Run(fmt.Sprint(events), func(b *testing.B) {
 			page, _ := pageOf(b, longTrace(b, sampleProject(b), (events-5)/6), render.Filter{})
 			used := 0.0

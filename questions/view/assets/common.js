@@ -31,7 +31,7 @@ function readBlock(name) {
   const packed = atob(byId(`block-${name}`).textContent);
   const bytes = new Uint8Array(packed.length);
   for (let i = 0; i < packed.length; i++) bytes[i] = packed.charCodeAt(i);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
 }
 
 const readText = async (name) => new TextDecoder("utf-8", { ignoreBOM: true }).decode(await readBlock(name));

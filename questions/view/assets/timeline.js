@@ -15,7 +15,7 @@ function floorIndex(list, target) {
 }
 
 function runningTotals(sizes) {
-  const totals = new Float64Array(sizes.length + 1);
+  const totals = new Uint32Array(sizes.length + 1);
   for (let i = 0; i < sizes.length; i++) totals[i + 1] = totals[i] + sizes[i];
   return totals;
 }
