@@ -74,7 +74,7 @@ func (v *Vetter) reorder(ctx context.Context, c *Candidate, plan *questions.Plan
 
 func (v *Vetter) repeat(ctx context.Context, c *Candidate, plan *questions.Plan, repeat int) error {
 	request := v.fork(c.Tests, plan.Scope)
-	request.HashSeed = strconv.Itoa(repeat + 1)
+	request.HashSeed, request.Unwatched = strconv.Itoa(repeat+1), true // the draft's run was watched
 	if zone, ok := zones[repeat]; ok {
 		request.Env = []string{zone}
 	}
