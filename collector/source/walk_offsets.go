@@ -108,8 +108,8 @@ func (f *Func) HidesOutcome(s *Stmt) bool {
 	return !last.Is("Return", "Break", "Continue", "Raise") || siblings[len(siblings)-1] == s.Node && s.Parent != nil
 }
 
-// isMute reports whether a line event on a statement's line does not show that it ran. Python 3.10 can give
-// the line of a closing pass to the next instruction, to which the way around its block leads too.
+// isMute reports whether a line event on a statement's line does not show that it ran. Python 3.10 and 3.11
+// can give the line of a closing pass to the next instruction, to which the way around its block leads too.
 func (f *Func) isMute(s *Stmt) bool {
 	idle := s.Node.Is("Pass") || s.Node.Is("Expr") && s.Node.Child("value").Is("Constant")
 	if !idle || s.Parent == nil || len(f.StmtsAt(s.First)) > 1 {
@@ -120,7 +120,13 @@ func (f *Func) isMute(s *Stmt) bool {
 		inCase = inCase || outer.Node.Is("match_case")
 	}
 	for at, in := range code {
-		if at == 0 || in.Line != s.First || in.hasColumns() || in.Op == "NOP" && !inCase || code[at-1].Line == in.Line {
+		if at == 0 || in.Line != s.First || code[at-1].Line == in.Line {
+			continue
+		}
+		if code[at-1].Jumps() && code[at-1].FallsThrough() && code[at-1].Target == in.Offset {
+			return true
+		}
+		if in.hasColumns() && in.Op != "RERAISE" || in.Op == "NOP" && !inCase {
 			continue
 		}
 		ways := 0
