@@ -151,7 +151,7 @@ func (m *machine) begin(s *Stmt, r route) {
 		m.complete(s, endNormal, r)
 		return
 	}
-	if m.shows(s, r) {
+	if m.shows(s, r) && (r.jumped || !m.walk.fn.cannotBegin(s, m.step)) {
 		m.arrive(s, placeRunning, r, Move{Kind: MoveBegin, Stmt: s, Now: true})
 	}
 	if s.holds(m.line) && !r.jumped || m.walk.fn.isMute(s) {

@@ -145,14 +145,25 @@ func (f *Func) isMute(s *Stmt) bool {
 	return false
 }
 
-// isStray reports whether a line event may be that of a bare jump, which Python 3.10 gives the line of
-// whatever it compiled last, as at the end of a case.
+// isStray reports whether a line event may be that of a bare jump, which Python 3.10 and 3.11 can give
+// the line of whatever they compiled last, as at the end of a case or a finally.
 func (f *Func) isStray(step Step) bool {
 	if step.Kind != StepLine || f.InstrAt(step.Offset) < 0 {
 		return false
 	}
 	in := f.Code()[f.InstrAt(step.Offset)]
-	return !in.hasColumns() && (in.Op == "JUMP_FORWARD" || in.Op == "JUMP_ABSOLUTE" || in.Op == "NOP")
+	return in.onlyLeaves() || !in.hasColumns() && in.Op == "NOP"
+}
+
+func (in Instr) onlyLeaves() bool {
+	return in.Op == "JUMP_FORWARD" || in.Op == "JUMP_ABSOLUTE" || in.Op == "RERAISE"
+}
+
+// cannotBegin reports whether s has work to do that the instruction of a line event cannot be the start of.
+func (f *Func) cannotBegin(s *Stmt, step Step) bool {
+	at := f.InstrAt(step.Offset)
+	return at >= 0 && f.Code()[at].onlyLeaves() && (s.Node.Child("value").Is("Call", "Await", "Yield", "YieldFrom") ||
+		s.Node.Is("Assign", "AugAssign", "AnnAssign", "Raise", "Delete", "Import", "ImportFrom", "FunctionDef", "ClassDef"))
 }
 
 // MayHide reports whether a line can run without a line event. Python 3.14 copies a short end of the
