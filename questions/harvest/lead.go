@@ -92,7 +92,7 @@ func appeal(a *vet.Activity, events int) float64 {
 	if a.Drawn {
 		score -= 12
 	}
-	return score - max(0, math.Log2(lines/600)) - max(0, math.Log2(float64(events)/8000))/2
+	return score - max(0, math.Log2(lines/600)) - max(0, math.Log2(float64(events)/4000))
 }
 
 // leads returns the function's best single tests, and its best sets of tests from one file.

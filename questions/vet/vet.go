@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -111,14 +112,13 @@ func (v *Vetter) Assess(ctx context.Context, seen *Observation, spec questions.S
 	if err != nil {
 		return nil, err
 	}
-	result, paths, err := answerFrom(ctx, seen.Run, plan.Spec)
+	result, _, err := answerFrom(ctx, seen.Run, plan.Spec)
 	if questions.ReasonOf(err) == questions.NotCaptured || questions.ReasonOf(err) == questions.Unsettled {
 		var run *Run
 		if run, err = v.Fork(ctx, seen.Tests, withLines(plan.Scope)); err != nil {
 			return nil, err
 		}
-		var again map[string]uint64
-		if result, again, err = answerFrom(ctx, run, plan.Spec); err == nil && !samePaths(paths, again) {
+		if result, _, err = answerFrom(ctx, run, plan.Spec); err == nil && !sameLines(seen, run, Subjects(plan.Spec)) {
 			err = refusal(questions.Disturbed, "the function takes another path when its values are taken")
 		}
 	}
@@ -157,13 +157,17 @@ func withLines(scope trace.Scope) trace.Scope {
 	return scope
 }
 
-func samePaths(want, got map[string]uint64) bool {
-	for name, path := range got {
-		if want[name] != path {
-			return false
+// sameLines reports whether the functions of a run ran each line as often as they did in the observation.
+func sameLines(seen *Observation, run *Run, names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool {
+		hits := map[int]int{}
+		for event := range run.Events {
+			if event.Kind == trace.Line && event.Func.Name == name && event.Test != nil {
+				hits[event.Line]++
+			}
 		}
-	}
-	return true
+		return !maps.Equal(hits, seen.Activity(name).Hits)
+	})
 }
 
 // checkPaths refuses a question about a function that handles a path of this machine: even a count
