@@ -95,7 +95,7 @@ func (f *Frame) move(move source.Move, event *trace.Event, guard func(int) strin
 		return
 	}
 	starts := move.Kind == source.MoveBegin && move.Stmt == g.members[0].stmt
-	if starts && move.Doubt && g == f.group && move.Stmt.Node.Is("While") && f.hasLeft(event) {
+	if starts && move.Doubt && g == f.group && len(g.members) > 1 && move.Stmt.Node.Is("While") && f.hasLeft(event) {
 		// Whether a one-line while made a single pass or none shows in no event, but its guard may tell.
 		entered := g.members[0].upTo - 1 // the point after the header, on the way into the body
 		switch f.a.solve(g, &f.evidence)[entered] {
@@ -146,6 +146,9 @@ func (f *Frame) open(g *group, doubtful bool) {
 		} else {
 			e.required = append(e.required, g.fresh)
 		}
+	case "While":
+		// Without a statement in its body, the events do not show how often its test ran.
+		f.doubtful = doubtful || f.previous == stmt && !slices.ContainsFunc(stmt.Body, (*source.Stmt).Runs)
 	case "match_case":
 		bits, _ := new(big.Int).SetString(f.verdicts, 10)
 		switch verdict(bits, f.a.patterns[stmt]) & (canYes | canNo) {

@@ -46,7 +46,7 @@ var ruleCases = []struct {
 	{questions.Spec{Func: "opaque", Variables: []string{"a"}}, "a:0>1"},
 	{questions.Spec{Func: "opaque"}, "!unsettled): line 99 (`return same(a) or b`)"},
 	{questions.Spec{Func: "mutated"}, "!unsettled): line 107"},
-	{questions.Spec{Func: "idle_loop"}, "n:0>1"},
+	{questions.Spec{Ask: "def_use_counts", Func: "idle_loop"}, "!unsettled)"},
 	{questions.Spec{Func: "opaque", Variables: []string{"c"}}, "!`c` is not a local variable of rules.opaque, which has a and b"},
 
 	{questions.Spec{Ask: "def_use_counts", Func: "looping", Variables: []string{"i", "total"}},

@@ -71,7 +71,7 @@ func opcodeTruth(t *testing.T, project *collector.Project, python string, tests 
 	require.NoError(t, json.Unmarshal(data, &reports))
 
 	var truths []*truth
-	byName := map[string]*truth{}
+	byName, blurred := map[string]*truth{}, map[string]bool{}
 	for _, report := range reports {
 		file, err := project.Source.File(t.Context(), report.File)
 		require.NoError(t, err)
@@ -80,6 +80,12 @@ func opcodeTruth(t *testing.T, project *collector.Project, python string, tests 
 			continue
 		}
 		fn := file.Funcs[at]
+		// The truth goes by name and line, which do not tell a lambda from one nested in it.
+		for _, twin := range file.Funcs[at:] {
+			if twin.CodeName == fn.CodeName && twin.FirstLine == fn.FirstLine && twin.Name != fn.Name {
+				blurred[fn.Name], blurred[twin.Name] = true, true
+			}
+		}
 		if byName[fn.Name] == nil {
 			byName[fn.Name] = &truth{fn: fn, counts: map[dataflow.Pair]int{}, slices: report.Slices}
 			truths = append(truths, byName[fn.Name])
@@ -91,7 +97,7 @@ func opcodeTruth(t *testing.T, project *collector.Project, python string, tests 
 			byName[fn.Name].counts[c.Pair] += c.Count
 		}
 	}
-	return truths
+	return slices.DeleteFunc(truths, func(tr *truth) bool { return blurred[tr.fn.Name] })
 }
 
 // score counts the questions of each row, and those refused.
@@ -148,16 +154,17 @@ func (s score) log(t *testing.T) {
 	}
 }
 
-// FLUXTRACE_TEST_PROGRAMS sets the number of programs.
+// FLUXTRACE_TEST_PROGRAMS sets the number of programs, and FLUXTRACE_TEST_SEED the first one's seed.
 func TestRandomProgramsAgainstOpcodes(t *testing.T) {
 	programs, batch := 10, 50
 	if n, err := strconv.Atoi(os.Getenv("FLUXTRACE_TEST_PROGRAMS")); err == nil {
 		programs = n
 	}
+	seed, _ := strconv.Atoi(os.Getenv("FLUXTRACE_TEST_SEED"))
 	pythontest.Each(t, func(t *testing.T, python string) {
 		s := score{map[string]int{}, map[string]int{}}
 		for first := 0; first < programs; first += batch {
-			root := pythontest.Repo(t, randprog.Repo(first, min(batch, programs-first), 10))
+			root := pythontest.Repo(t, randprog.Repo(seed+first, min(batch, programs-first), 10))
 			s.compare(t, root, python, []string{randprog.TestFile}, "def_use_pairs", "def_use_counts", "data_slice")
 			t.Logf("after %d programs", min(first+batch, programs))
 			s.log(t)

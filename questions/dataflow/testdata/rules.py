@@ -118,7 +118,7 @@ def sliced(price, tax, unused):
 
 
 def idle_loop(n):
-    while (n := n + 1) < 0: hint: int
+    while (n := n + 1) < 4: hint: int
 
 
 def test_all():

@@ -41,6 +41,13 @@ def between(before, node, after):
     return ast.copy_location(ast.Subscript(parts, ast.Constant(1), ast.Load()), node)
 
 
+def own_names(generator):
+    """Return the Name nodes of a generator expression that stand for its own targets."""
+    names = {part for part in ast.walk(generator) if isinstance(part, ast.Name)} - {*ast.walk(generator.generators[0].iter)}
+    targets = {part.id for clause in generator.generators for part in ast.walk(clause.target) if part in names}
+    return {name for name in names if name.id in targets}
+
+
 class Marker(ast.NodeTransformer):
     def __init__(self, path):
         self.path, self.depth = path, 0
@@ -105,8 +112,9 @@ class Marker(ast.NodeTransformer):
         first, node.generators[0].iter = node.generators[0].iter, ast.Constant(None)
         stored = (part for clause in node.generators for part in ast.walk(clause.target))
         targets = {part.id for part in stored if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)}
+        kept = {name for part in ast.walk(node) if isinstance(part, ast.GeneratorExp) for name in own_names(part)}
         for part in ast.walk(node):
-            if isinstance(part, ast.Name) and part.id in targets:
+            if isinstance(part, ast.Name) and part.id in targets and part not in kept:
                 part.id = "~" + part.id
         node.generators[0].iter = first
         return node
