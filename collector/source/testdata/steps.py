@@ -4,11 +4,18 @@ Usage: steps.py OUT.json [ARGUMENTS OF PYTEST]. Without pytest's arguments it ru
 of the standard library.
 """
 
+import asyncio
+import difflib
 import dis
 import json
 import os
+import re
 import sys
+import textwrap
 import threading
+import tokenize
+
+import shapes
 
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 from fingerprint import fingerprint
@@ -97,17 +104,12 @@ def on_call(frame, event, arg):
 
 
 def workload():
-    import shapes
-
     shapes.run_all()
-    import argparse, difflib, pprint, textwrap, tokenize, re, fractions, asyncio  # fmt: skip
-
     with open(__file__, "rb") as file:
         words = [token.string for token in tokenize.tokenize(file.readline)][:150]
     list(difflib.ndiff(words[:40], words[20:60]))
-    textwrap.fill(pprint.pformat({"words": words, "third": fractions.Fraction(1, 3) ** 2}))
+    textwrap.fill(" ".join(words))
     re.compile(r"(?P<a>x+?|[^y-z]{2,})(?=\1)\b")
-    argparse.ArgumentParser().format_help()
 
     async def wait():
         try:
