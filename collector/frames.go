@@ -52,6 +52,7 @@ type frame struct {
 	parent  int
 	direct  bool
 	last    source.Step
+	adopted bool // its last event only announced it, from wherever it stood
 	locals  map[string]*valueDigest
 	passing passing
 	// Python 3.10 announces a generator that is thrown into before it starts as a call. So such a
@@ -197,10 +198,10 @@ func (r *recorder) checkPath(f *frame, event *trace.Event, first bool) {
 	switch {
 	case f.thread.top() != f:
 		r.suspect("%s ran while a function that it called had not ended, as with greenlets", f.fn.Name)
-	case !first && f.fn.Capture.Lines && !f.fn.Follows(f.last, step):
+	case !first && !f.adopted && f.fn.Capture.Lines && !f.fn.Follows(f.last, step):
 		r.suspect("%s cannot go from line %d to its %s event on line %d", f.fn.Name, f.last.Line, event.Kind, event.Line)
 	}
-	f.last = step
+	f.last, f.adopted = step, first && event.Kind == trace.Resume
 }
 
 // checkFramesEnded is the self-check that a test leaves no frame running on pytest's own thread.

@@ -30,10 +30,14 @@ func (r *recorder) recheck(ctx context.Context) {
 	if plain == nil {
 		return
 	}
+	var names []string
 	for _, failure := range r.result.Failures() {
 		if slices.ContainsFunc(plain.Outcomes, func(o trace.Outcome) bool { return o.Test.ID == failure.Test.ID && o.Result == "passed" }) {
-			r.gap("repr-mutates", fmt.Sprintf("%s passes untraced, so it is flaky or taking a repr changed the run: "+
-				"narrow the scope, or ask a question that needs no such value", failure.Test.ID))
+			names = append(names, failure.Test.ID)
 		}
+	}
+	if len(names) > 0 {
+		r.gap("repr-mutates", fmt.Sprintf("%s passed untraced, so taking a repr changed the run, or a test is flaky: "+
+			"narrow the scope, or ask a question that needs no such value", strings.Join(names, ", ")))
 	}
 }

@@ -224,3 +224,32 @@ func TestDebugpyInPurePython(t *testing.T) {
 		assert.Equal(t, steps(), steps("PYDEVD_USE_CYTHON=NO"))
 	})
 }
+
+func TestAFrameThatRanBeforeTheFirstTestIsAParent(t *testing.T) {
+	pythontest.Each(t, func(t *testing.T, python string) {
+		project := open(t, python, map[string]string{
+			"app.py": `
+import queue
+import threading
+
+IN, OUT = queue.Queue(), queue.Queue()
+
+def leaf(n):
+    return n
+
+def worker():
+    OUT.put("ready")
+    while True:
+        OUT.put(leaf(IN.get()))
+
+threading.Thread(target=worker, daemon=True).start()
+OUT.get()
+`,
+			"test_app.py": "import app\n\ndef test_job():\n    app.IN.put(1)\n    app.OUT.get()\n"})
+		for _, mode := range []collector.Mode{collector.Flow, collector.Step} {
+			events := record(t, project, collector.Request{Mode: mode})
+			assert.Equal(t, trace.Resume, events["worker"][0].Kind, mode)
+			assert.Equal(t, events["worker"][0].Frame, events["leaf"][0].Parent, mode)
+		}
+	})
+}

@@ -2,7 +2,7 @@
 
 import builtins
 from _thread import _local
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dis import opmap
 from gc import get_referents
 from itertools import count
@@ -71,6 +71,7 @@ class Snapshots:
         self.captures: dict[int, Capture | None] = {}  # By the code's id: equal code can be in two files.
         self.running: dict[FrameType, Activation] = {}
         self.suspended: dict[int, Activation] = {}
+        self.adopt: Callable[[FrameType], object] = self.enter
         self._link = link
         self._traced = traced
         self._threads = _local()
@@ -94,6 +95,7 @@ class Snapshots:
             thread = self._threads.number
         except AttributeError:
             thread = self._threads.number = f" {next(self._thread_numbers)} "
+            self._adopt_callers(frame)
         caller = frame.f_back
         if self._traced:  # Only then are there frames of comprehensions, or of the debugger's release of objects.
             while caller and caller not in self.running and _is_transparent(caller):
@@ -102,6 +104,16 @@ class Snapshots:
         self.running[frame] = activation
         self.take(frame, activation, "U" if resumed else "C", f"{thread}{capture.func}{direct}")
         return activation
+
+    def _adopt_callers(self, frame: FrameType) -> None:
+        """Report the frames in scope that have run on this thread since before the first test."""
+        callers = []
+        while frame.f_back is not None:
+            frame = frame.f_back
+            if self.captures.get(id(frame.f_code)) is not None:
+                callers.append(frame)
+        for caller in reversed(callers):
+            self.adopt(caller)
 
     def raised(self, frame: FrameType, error: BaseException, traceback: TracebackType | None) -> None:
         activation = self.running[frame]

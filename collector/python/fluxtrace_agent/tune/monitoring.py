@@ -26,6 +26,7 @@ class MonitoringDebugger(Debugger):
         self._infos: dict[int, Any] = {}
         self._studied: CodeType | None = None
         db = self.db
+        self.snapshots.adopt = lambda frame: self._enter(self.current_thread().additional_info, frame)
         db.has_plugin_line_breaks = True  # Listen for calls before there is a breakpoint.
         db.get_file_type = lambda frame, *_: None if self.capture_of(frame.f_code) else db.PYDEV_FILE
         db.handle_breakpoint_condition = self._on_breakpoint
