@@ -106,6 +106,21 @@ def same_and_fresh():
 def comprehension_recurses(n):
     return [comprehension_recurses(n - 1) for _ in range(2 if n else 0)]
 
+def stale(log):
+    try:
+        yield
+        yield sys.exc_info()[0]
+    finally:
+        log.append("closed")
+
+def started_in_handler(log):
+    try:
+        raise KeyError
+    except KeyError:
+        source = stale(log)
+        next(source)
+    return next(source)
+
 def footprint():
     return threading.active_count(), sys.breakpointhook is sys.__breakpointhook__, [p for p in sys.path if "pydevd" in p or "agent-" in p]
 `
@@ -116,6 +131,7 @@ import app
 
 def test_all():
     app.aliased(), app.named(), app.separators(), app.same_and_fresh(), app.comprehension_recurses(2), app.footprint()
+    app.started_in_handler([])
     with pytest.raises(KeyError):
         app.first_leaves()
 `
@@ -135,6 +151,7 @@ func TestSubtleValuesAndExceptions(t *testing.T) {
 			assert.Equal(t, "'Thread-1'", last(events["named"]).Value.Repr, mode)
 			assert.Equal(t, "(1, True, [])", last(events["footprint"]).Value.Repr, mode)
 
+			assert.Equal(t, "None", last(events["started_in_handler"]).Value.Repr, mode)
 			assert.Equal(t, "'first'", last(events["first_leaves"]).Exception.Message.Repr, mode)
 			var ids []int
 			for _, event := range events["same_and_fresh"] {

@@ -125,7 +125,14 @@ func probe(ctx context.Context, repo, path string) (*facts, error) {
 	if text, err := os.ReadFile(memo); err == nil && json.Unmarshal(text, found) == nil {
 		return found, nil
 	}
-	if err := report(ctx, path, repo, os.Environ(), probeScript, found); err != nil {
+	env, _, err := Environ(nil) // The interpreter may be the repository's own, which is not shown secrets.
+	if err != nil {
+		return nil, err
+	}
+	if filepath.Base(filepath.Dir(path)) == "shims" { // A version manager chooses by variables of its own.
+		env = os.Environ()
+	}
+	if err := report(ctx, path, repo, env, probeScript, found); err != nil {
 		return nil, fmt.Errorf("%s is not a working Python interpreter: %w; %s", path, err, chooseAnother)
 	}
 	// A shim or wrapper may choose another interpreter the next time.

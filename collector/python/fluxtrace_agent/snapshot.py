@@ -21,8 +21,8 @@ _RESUMABLE, _ASYNC_GENERATOR = 0x2A0, 0x200
 
 
 def _is_transparent(frame: FrameType) -> bool:
-    package = str(frame.f_globals.get("__package__")).partition(".")[0]
-    return frame.f_code.co_name in COMPREHENSIONS or package == __package__
+    module = str(frame.f_globals.get("__name__"))
+    return frame.f_code.co_name in COMPREHENSIONS or module.startswith(("fluxtrace_agent.", "_pydevd_bundle."))
 
 
 class Capture:

@@ -149,7 +149,8 @@ class Debugger:
             sys.setrecursionlimit(limit + 100)
             gc.disable()
             try:
-                return talk()
+                # pydevd's compiled code stores a caller's handled exception in the innermost generator: this one.
+                return next(talk() for _ in "1")
             finally:
                 sys.setrecursionlimit(limit)
                 if collecting:

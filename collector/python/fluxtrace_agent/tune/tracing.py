@@ -10,7 +10,8 @@ from types import CodeType, FrameType, SimpleNamespace
 from typing import Any
 
 import pydevd_tracing
-from _pydevd_bundle import pydevd_trace_dispatch
+from _pydevd_bundle import pydevd_frame, pydevd_trace_dispatch
+from _pydevd_bundle import pydevd_trace_dispatch_regular as dispatch
 
 from ..link import Link
 from ..snapshot import Activation, Capture
@@ -64,11 +65,17 @@ class TracingDebugger(Debugger):
         db.plugin = SimpleNamespace(get_breakpoint=self._on_other, can_skip=is_, has_line_breaks=bool)
         db.plugin.after_breakpoints_consolidated = db.plugin.cmd_step_into = NOTHING
         db.has_plugin_line_breaks = True
-        frames = sys.modules[pydevd_trace_dispatch.should_stop_on_exception.__module__]
-        vars(frames)["should_stop_on_exception"] = self._on_exception
+        compiled: Any = sys.modules[pydevd_trace_dispatch.should_stop_on_exception.__module__]
+        compiled.should_stop_on_exception = pydevd_frame.should_stop_on_exception = self._on_exception
+        # Its compiled code leaves the exception that a caller is handling in a generator, which then
+        # keeps it alive. So its Python twin takes each call, and each frame that starts under a handler.
+        in_python, exc_info = pydevd_frame.PyDBFrame, sys.exc_info
+        dispatch.PyDBFrame = lambda args: (compiled.PyDBFrame if exc_info()[1] is None else in_python)(args)
+        dispatch.is_thread_alive = bool
+        db.trace_dispatch = partial(dispatch.trace_dispatch, db)
+        db.fix_top_level_trace_and_get_trace_func = dispatch.fix_top_level_trace_and_get_trace_func
         # It swallows what its hooks raise, and they raise only when the stack is full.
-        dispatch = sys.modules[pydevd_trace_dispatch.fix_top_level_trace_and_get_trace_func.__module__]
-        vars(dispatch)["pydev_log_exception"] = partial(setattr, self, "failure", RecursionError)
+        dispatch.pydev_log_exception = partial(setattr, self, "failure", RecursionError)
 
     def _on_set_trace(self, function: Any) -> None:
         if function is not self.db.trace_dispatch and function is not sys.gettrace():
@@ -106,7 +113,7 @@ class TracingDebugger(Debugger):
         capture = snapshots.captures[id(code)] if known else self.capture_of(code)
         if capture is None:
             if not known:
-                pydevd_trace_dispatch.global_cache_skips[_Only(code)] = 1
+                dispatch.global_cache_skips[_Only(code)] = 1
             return int(self.db.PYDEV_FILE)
         if paths and frame not in snapshots.running and frame.f_lasti >= capture.start and self._stopped != get_ident():
             self._observe(frame, capture, snapshots.enter)
