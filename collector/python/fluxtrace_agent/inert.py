@@ -36,7 +36,10 @@ _NOT_A_SLOT: Any = None
 class _Unknown:
     """Each slot that Inert asks about is its own, so no operation takes it."""
 
-    __getattribute__ = __bool__ = __eq__ = __len__ = __iter__ = _NOT_A_SLOT
+    __bool__ = __eq__ = __len__ = __iter__ = _NOT_A_SLOT
+
+    def __getattribute__(self, name: str) -> Any:  # It works, since a test may meet it in gc.get_objects().
+        return object.__getattribute__(self, name)
 
 
 class _Iterator(list[Any]):
