@@ -16,9 +16,12 @@ type Glimpse struct {
 }
 
 // Glance costs a fraction of Observe and Assess, and so can choose among many tests those that are
-// worth them. It refuses tests that fail, and answers that are too long.
+// worth them. It refuses tests that fail, and answers that are too long. It does not look for
+// files that they change.
 func (v *Vetter) Glance(ctx context.Context, tests []string, plan *questions.Plan) (*Glimpse, error) {
-	run, err := v.Fork(ctx, tests, withLines(plan.Scope))
+	request := v.fork(tests, withLines(plan.Scope))
+	request.Unwatched = true
+	run, err := v.record(ctx, request)
 	if err != nil {
 		return nil, err
 	}
