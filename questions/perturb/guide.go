@@ -49,6 +49,9 @@ type frame struct {
 func newGuide(run *vet.Run, plan *questions.Plan) *guide {
 	g := &guide{first: map[line]int{}, heat: map[line]float64{}, traced: map[string]bool{}, hints: inputs.Hints{Params: map[string][]string{}}}
 	spec, frames := plan.Spec, map[int]*frame{}
+	if spec.Ask == "raised_exception" && spec.Invocation == 0 {
+		spec.Invocation = firstToRaise(run, spec.Func)
+	}
 	// callers has, for each line asked about, the lines that were on the stack when it ran.
 	callers := map[line]map[line]bool{}
 	count, invocations, hits := 0, 0, 0
@@ -103,6 +106,21 @@ func newGuide(run *vet.Run, plan *questions.Plan) *guide {
 		}
 	}
 	return g
+}
+
+// firstToRaise returns the number of the first invocation of a function to end by an exception.
+func firstToRaise(run *vet.Run, name string) int {
+	numbers := map[int]int{}
+	for event := range run.Events {
+		switch {
+		case event.Func.Name != name:
+		case event.Kind == trace.Call:
+			numbers[event.Frame] = len(numbers) + 1
+		case event.Raised:
+			return numbers[event.Frame]
+		}
+	}
+	return 0
 }
 
 // moment returns which run of which line a question is about, or a hit of 0 if it is about them all.

@@ -26,7 +26,7 @@ const (
 	maxVetted   = 3  // tries in a round, for each variant; three times as many while finds are lacking
 	spares      = 1  // finds beyond those wanted, for one that fails its confirmation
 	harderUntil = 2  // the rounds after which a variant that is no harder will do
-	maxRounds   = 5
+	maxRounds   = 4
 )
 
 // try is one set of edits, with what came of it.

@@ -42,10 +42,10 @@ func traceNames(r *replica.Replica, guide Guide) *flow {
 	for range maxHops {
 		for _, s := range steps {
 			weight := 0.0
-			if s.node.Child("body") == nil || s.node.Is("For", "With") {
-				weight = guide.Heat(s.module, s.node)
-			}
 			if replica.Owner(s.node) == nil || guide.Early(s.module, s.node) {
+				if s.node.Child("body") == nil || s.node.Is("For", "With") {
+					weight = guide.Heat(s.module, s.node)
+				}
 				for _, name := range s.writes {
 					weight = max(weight, f.names[name]*perHop)
 				}

@@ -156,7 +156,10 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 	case n.Is("Constant") && len(n.Attr("value")) > 1 && guide.Received(strings.Trim(n.Attr("value"), `'"`)):
 		site.Weight *= 2
 	}
-	if value := strings.Trim(n.Attr("value"), `'"`); len(value) > 1 && strings.Contains(in.hints.Answer, value) {
+	if n.Field == "elts" { // A long table weighs no more than a short one.
+		site.Weight /= max(1, float64(len(n.Parent.Children))/3)
+	}
+	if value := strings.Trim(m.Source(n), `'"`); len(value) > 1 && strings.Contains(in.hints.Answer, value) {
 		site.Weight *= 2
 	}
 	in.Sites = append(in.Sites, site)
