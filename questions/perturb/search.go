@@ -147,24 +147,26 @@ func (s *search) round(ctx context.Context, number int) error {
 		return err
 	}
 	s.base, s.taken[plain(base.Answer, base.Tests)], s.paths[base.Path] = base, true, true
-	fresh, err := s.sift(ctx, v, stage, tries)
-	if err != nil {
-		return err
+	for again := true; again; again = len(tries) > 0 && len(s.finds) < s.Variants {
+		var fresh []*try
+		if fresh, tries, err = s.sift(ctx, v, stage, tries); err == nil {
+			err = s.vet(ctx, v, stage, fresh)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return s.vet(ctx, v, stage, fresh)
+	return nil
 }
 
-// sift returns the tries that give a new answer, the most promising first.
-func (s *search) sift(ctx context.Context, v *vet.Vetter, stage *stage, tries []*try) (fresh []*try, err error) {
+// sift returns the tries that give a new answer, the most promising first, and those that it did not need to run.
+func (s *search) sift(ctx context.Context, v *vet.Vetter, stage *stage, tries []*try) (fresh, rest []*try, err error) {
 	collected, err := stage.collected()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	promising := 0
-	for _, t := range tries {
-		if promising >= choice*s.Variants {
-			break
-		}
+	for promising := 0; len(tries) > 0 && promising < choice*s.Variants && len(fresh) < 3*choice*s.Variants; tries = tries[1:] {
+		t := tries[0]
 		ids := stage.ids(t.name, s.replica.Tests)
 		err := questions.Refuse(vet.CannotRun, "pytest does not collect it under its own name")
 		if !slices.ContainsFunc(ids, func(id string) bool { return !slices.Contains(collected, id) }) {
@@ -172,7 +174,7 @@ func (s *search) sift(ctx context.Context, v *vet.Vetter, stage *stage, tries []
 		}
 		if err != nil {
 			if err := s.reject(t, err); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			continue
 		}
@@ -187,7 +189,7 @@ func (s *search) sift(ctx context.Context, v *vet.Vetter, stage *stage, tries []
 		}
 	}
 	slices.SortStableFunc(fresh, byPromise)
-	return fresh, nil
+	return fresh, tries, nil
 }
 
 func (s *search) vet(ctx context.Context, v *vet.Vetter, stage *stage, tries []*try) error {
