@@ -74,8 +74,8 @@ func proposeHistory(d *drafting) []questions.Spec {
 			for _, moments := range selected(t.frames, k) {
 				history = append(history, slices.Compact(reprs(moments, expr))...)
 			}
-			if kinds := distinct(history); kinds >= 3 && len(history) <= 30 && len(history) > len(selected(t.frames, k)) {
-				found.add(d, questions.Spec{Invocation: k, Variable: expr}, float64(min(kinds, 10))*d.computed(expr))
+			if kinds := distinct(history); kinds >= 3 && len(history) <= 30 && len(history) > len(selected(t.frames, k)) && d.computed(expr) == 1 {
+				found.add(d, questions.Spec{Invocation: k, Variable: expr}, float64(min(kinds, 10)))
 			}
 		}
 	}

@@ -236,3 +236,22 @@ func TestShardFlag(t *testing.T) {
 	from, to := shard.Range(10)
 	assert.Equal(t, []int{3, 6}, []int{from, to})
 }
+
+// The stored folder must never be written again: it stands for those that users already have.
+func TestVersion1AlwaysOpens(t *testing.T) {
+	s, err := Open("testdata/version1")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]int{"M5_Exceptions": 1, "M7_Invariants": 1, "S2_Loops": 1}, s.Summary().Categories)
+	assert.Equal(t, questions.Spec{Ask: "loop_iteration_count", Func: "shop.checkout.parcels", Loop: 15}, s.Records[0].Spec)
+	// Writing it again must lose and rename nothing.
+	for name, value := range map[string]any{ManifestFile: s.Manifest, ReportFile: s.Report} {
+		text, err := Marshal(value)
+		require.NoError(t, err)
+		assert.JSONEq(t, read(t, s.Dir, name), string(text))
+	}
+	for i, line := range strings.Split(strings.TrimSpace(read(t, s.Dir, QuestionsFile)), "\n") {
+		text, err := Marshal(s.Records[i])
+		require.NoError(t, err)
+		assert.JSONEq(t, line, string(text))
+	}
+}

@@ -25,8 +25,10 @@ func (s screening) givenAway() string {
 		return "the tests that crash are those that expect an exception"
 	case spec.Ask == "exception_counts" && s.sum("count") == len(expectsException.FindAllString(given, -1)) && share(s.texts("exception_type"), given) == 1:
 		return "the tests expect just these exceptions"
-	case spec.Ask == "raised_exception" && share(values, given) == 1:
-		return "the test has the message"
+	case spec.Ask == "caught_exceptions" && share(s.texts("caught_exception_kinds"), textOf(code)) == 1:
+		return "the tests name all the exceptions"
+	case spec.Ask == "raised_exception" && share(longWord.FindAllString(values[0], -1), textOf(code)) >= 0.6:
+		return "the test has most of the message"
 	case len(distinctive) > 0 && share(distinctive, given) >= 0.8:
 		return "the question or its tests have the values"
 	case len(distinctive) == 0 && len(values) > 0 && share(values, asserted) == 1:
@@ -47,6 +49,7 @@ func isDistinctive(value string) bool {
 
 var (
 	quotesAndSpace = strings.NewReplacer(`"`, "'", " ", "", "\n", "", "\t", "")
+	longWord       = regexp.MustCompile(`\w{3,}`)
 	number         = regexp.MustCompile(`[\w.]+`)
 )
 

@@ -157,7 +157,7 @@ func (s screening) trivial() string {
 	case "executed_path":
 		return unless(s.items >= 6 && (s.kinds("line") < s.items || s.skipsStatements()), "the path is short, or straight")
 	case "covered_lines":
-		return unless(s.items >= 4 && (s.skipsStatements() || s.record.Spec.Combine == questions.Intersection && s.items < len(s.activity.Hits)), "few lines run, or all of them")
+		return unless(s.items >= 5 && (s.skipsStatements() || s.record.Spec.Combine == questions.Intersection && s.items < len(s.activity.Hits)), "few lines run, or all of them")
 	case "line_counts", "invocation_counts":
 		return unless(s.items >= 2 && s.kinds("count") >= 2 && s.sum("count") >= 6, same)
 	case "branch_outcomes":
