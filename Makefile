@@ -1,10 +1,13 @@
 PYTHON ?= python3
 VENV := .cache/venv
 LINTERS := .cache/linters
-GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 ON_SHOP := --repo fixtures/shop --python $(VENV)/bin/python --func total tests/test_cart.py::test_total
 
 # One static binary, and one set of compiled packages for every target.
+export CGO_ENABLED = 0
+
+# One setting for building, testing and linting, so that they share compiled packages.
 export CGO_ENABLED = 0
 
 .PHONY: build dist demo test lint differential
@@ -30,7 +33,7 @@ test: $(if $(FLUXTRACE_TEST_PYTHONS),,$(VENV)/ready)
 	go test -timeout 20m ./...
 
 lint: $(LINTERS)/ready
-	$(LINTERS)/bin/golangci-lint run
+	$(GOLANGCI_LINT) run
 	$(LINTERS)/bin/ruff check
 	git ls-files '*.py' ':!fixtures' ':!*/testdata/*' | xargs $(LINTERS)/bin/mypy
 
@@ -47,5 +50,4 @@ $(VENV)/ready: .ci/requirements.txt
 $(LINTERS)/ready: .ci/linters.txt
 	$(PYTHON) -m venv --clear $(LINTERS)
 	$(LINTERS)/bin/python -m pip install --quiet -r $<
-	GOBIN=$(abspath $(LINTERS))/bin go install $(GOLANGCI_LINT)
 	touch $@

@@ -53,7 +53,11 @@ func (n *Node) lazyTargets() []string {
 		if inner.Is("NamedExpr") {
 			names = append(names, inner.Child("target").Attr("id"))
 		}
-		return inner == n || !(inner.Parent == n && inBlock(inner) && !n.Is("IfExp") || inner.Field == "body" && inner.Parent.Is("Lambda"))
+		if inner == n {
+			return true
+		}
+		runsApart := inner.Parent == n && inBlock(inner) && !n.Is("IfExp") || inner.Field == "body" && inner.Parent.Is("Lambda")
+		return !runsApart
 	})
 	return names
 }

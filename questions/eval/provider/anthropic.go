@@ -68,7 +68,7 @@ func (m messenger) Reply(ctx context.Context, request eval.Request) (eval.Messag
 
 func messageParams(request eval.Request) anthropic.MessageNewParams {
 	params := anthropic.MessageNewParams{
-		Model: anthropic.Model(request.Model), MaxTokens: cmp.Or(request.MaxTokens, anthropicMaxTokens),
+		Model: request.Model, MaxTokens: cmp.Or(request.MaxTokens, anthropicMaxTokens),
 		OutputConfig: anthropic.OutputConfigParam{Effort: anthropic.OutputConfigEffort(request.ReasoningEffort)},
 	}
 	if request.Temperature != nil {
