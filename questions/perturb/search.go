@@ -20,12 +20,13 @@ import (
 
 // The search is bounded by counts, so that a seed gives the same variants on any machine.
 const (
-	firstTries  = 24 // in the first round, for one variant
-	moreTries   = 8  // than the round before, and for each further variant
-	choice      = 4  // promising tries, for each variant, after which a round makes no more
-	maxVetted   = 3  // tries in a round, for each variant; three times as many while finds are lacking
-	spares      = 1  // finds beyond those wanted, for one that fails its confirmation
-	harderUntil = 2  // the rounds after which a variant that is no harder will do
+	firstTries  = 24     // in the first round, for one variant
+	moreTries   = 8      // than the round before, and for each further variant
+	choice      = 4      // promising tries, for each variant, after which a round makes no more
+	maxVetted   = 3      // tries in a round, for each variant; three times as many while finds are lacking
+	spares      = 1      // finds beyond those wanted, for one that fails its confirmation
+	harderUntil = 2      // the rounds after which a variant that is no harder will do
+	costly      = 15_000 // the events of an original from which it will do at once
 	maxRounds   = 4
 )
 
@@ -119,7 +120,7 @@ func (s *search) enoughHarder() bool {
 }
 
 func (s *search) satisfied(rounds int) bool {
-	return s.enoughHarder() || rounds >= harderUntil && len(s.finds) >= s.Variants
+	return s.enoughHarder() || (rounds >= harderUntil || s.guide.last > costly) && len(s.finds) >= s.Variants
 }
 
 // round runs new tries in forks of one process: each for a glance, and the best of them to be vetted.

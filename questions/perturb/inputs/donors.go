@@ -9,16 +9,20 @@ import (
 	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
 )
 
-const maxDonor = 2000 // bytes
+const (
+	maxDonor   = 2000 // bytes
+	maxOptions = 40   // of one function
+)
 
 // donors are the values that the tests of a file, those left out of the replica included, put in
 // one slot: an argument of a function, a variable, or a column of a table.
 type donors struct {
-	guard *guard
-	slots map[slot][]*source.Node
-	known map[*source.Node]map[string]bool // the names that a def, or a module's tree, has for use
-	cells map[*source.Node]slot
-	fit   map[slot]map[*source.Node][]*source.Node // by the def that takes them
+	guard   *guard
+	slots   map[slot][]*source.Node
+	options map[slot][]*source.Node          // the keyword arguments that each function is given
+	known   map[*source.Node]map[string]bool // the names that a def, or a module's tree, has for use
+	cells   map[*source.Node]slot
+	fit     map[slot]map[*source.Node][]*source.Node // by the def that takes them
 }
 
 type slot struct {
@@ -28,7 +32,7 @@ type slot struct {
 
 func newDonors(r *replica.Replica, guard *guard) *donors {
 	d := &donors{
-		guard: guard, slots: map[slot][]*source.Node{}, known: map[*source.Node]map[string]bool{},
+		guard: guard, options: map[slot][]*source.Node{}, slots: map[slot][]*source.Node{}, known: map[*source.Node]map[string]bool{},
 		cells: map[*source.Node]slot{}, fit: map[slot]map[*source.Node][]*source.Node{},
 	}
 	for _, m := range r.Modules {
@@ -42,6 +46,9 @@ func newDonors(r *replica.Replica, guard *guard) *donors {
 		m.Tree.Inspect(func(n *source.Node) bool {
 			if s := d.slotOf(m, n); s.name != "" && len(m.Source(n)) <= maxDonor {
 				d.slots[s] = append(d.slots[s], n)
+			}
+			if s := (slot{m, replica.Callee(n.Parent)}); n.Is("keyword") && n.Attr("arg") != "" && len(d.options[s]) < maxOptions {
+				d.options[s] = append(d.options[s], n)
 			}
 			return true
 		})
@@ -141,4 +148,28 @@ func (e *editor) borrow(site *Site) string {
 		return "(" + m.Source(donor) + ")"
 	}
 	return m.Source(donor)
+}
+
+// optionsFor returns the keyword arguments that other calls of a function have, and this one lacks.
+func (d *donors) optionsFor(m *replica.Module, call *source.Node) []*source.Node {
+	if replica.Callee(call) == "" || call.Child("args").Is("GeneratorExp") || strings.HasPrefix(replica.Callee(call), "assert") {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(d.options[slot{m, replica.Callee(call)}]), func(option *source.Node) bool {
+		value := option.Child("value")
+		return replica.Keyword(call, option.Attr("arg")) != nil || !d.usable(m, value, replica.Owner(call)) || d.guard.covers(m, value)
+	})
+}
+
+// option gives a call a keyword argument that another test gives that function.
+func (e *editor) option(site *Site) string {
+	m, call := site.Module, site.Node
+	head := strings.TrimRight(strings.TrimSuffix(m.Source(call), ")"), " \t\n")
+	if strings.Contains(head[strings.LastIndex(head, "\n")+1:], "#") {
+		return ""
+	}
+	if len(call.Children) > 1 {
+		head = strings.TrimSuffix(head, ",") + ", "
+	}
+	return head + m.Source(pick(e.rng, e.donors.optionsFor(m, call))) + ")"
 }

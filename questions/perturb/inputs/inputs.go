@@ -132,6 +132,8 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 		site.edits, site.Weight = slices.Repeat([]edit{(*editor).text}, 3), weight*(0.7+float64(min(len(n.Attr("value")), 120))/20)
 	case n.Is("List", "Tuple", "Set", "Dict") && n.Attr("ctx") != "Store" && len(n.Children) > 0 && n.Field != "slice":
 		site.edits, site.Weight = slices.Repeat([]edit{(*editor).collection}, 3), weight*(2+float64(min(len(n.Children), 12))/2)
+	case len(in.donors.optionsFor(m, n)) > 0:
+		site.edits, site.Weight = []edit{(*editor).option}, weight*0.7
 	case n.Is("Name", "BinOp") && (argument || n.Parent.Is("BinOp")) && !isObject(n):
 		site.edits, site.Narrow, site.Weight = []edit{(*editor).formula}, true, weight/8
 	}

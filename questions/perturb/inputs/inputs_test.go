@@ -63,7 +63,7 @@ def test_it(tmp_path):
 func TestEditsKeepTheirTypeAndUseTheHints(t *testing.T) {
 	in, index := find(t, `
 def test_other():
-    g("borrowed")
+    g("borrowed", strict=True)
 
 def test_it():
     g("2021-03-04")
@@ -93,7 +93,7 @@ y = 2
 			assert.Equal(t, "http://a.org/2", url, text)
 		}
 	}
-	for _, want := range []string{"999", "1000", "1001", `"borrowed"`, `"magic"`, "[2, 1]"} {
+	for _, want := range []string{"999", "1000", "1001", `"borrowed"`, `"magic"`, "[2, 1]", `g("2021-03-04", strict=True)`} {
 		assert.Contains(t, all, want)
 	}
 }

@@ -27,7 +27,8 @@ var (
 type Style struct {
 	// Compare keeps comparisons, and ignores their results: the function asked about may be the __eq__ that they call.
 	Compare bool
-	// Forgive lets what is left of an assertion raise, as looking up a key that an edit renamed does.
+	// Forgive lets what is left of an assertion raise, as looking up a key that an edit renamed does,
+	// and lets an expected exception be of another type.
 	Forgive bool
 }
 
@@ -117,6 +118,8 @@ func (x *relaxer) operands(n *source.Node, top bool) []*source.Node {
 		return parts
 	case top && x.Compare && x.usage.Reaches(x.Module, n) && !x.usesCaught(n):
 		return []*source.Node{n}
+	case n.Is("BoolOp") && len(x.running(n.Children[1:])) > 0 && !x.usesCaught(n): // Whether those run depends on the first.
+		return []*source.Node{n}
 	case n.Is("BoolOp") || n.Is("UnaryOp") && n.Attr("op") == "Not":
 		for _, value := range n.Children {
 			parts = append(parts, x.operands(value, false)...)
@@ -126,7 +129,8 @@ func (x *relaxer) operands(n *source.Node, top bool) []*source.Node {
 		return x.running(n.Children)
 	case Callee(n) == "isinstance":
 		return x.running(n.List("args"))
-	case (Callee(n) == "all" || Callee(n) == "any") && n.Child("args").Is("GeneratorExp", "ListComp") && !x.usesCaught(n):
+	case top && Callee(n) == "all" && // any(), and an all() that is false, stop early.
+		n.Child("args").Is("GeneratorExp", "ListComp") && !x.usesCaught(n):
 		return []*source.Node{n.Child("args")}
 	}
 	return x.running([]*source.Node{n})
@@ -187,7 +191,7 @@ func (x *relaxer) reduce(stmt *source.Node, operands []*source.Node) {
 		case n.Is("ListComp"):
 			x.reduceAll(n)
 			keep("", n, "")
-		case n.Is("Compare"):
+		case n.Is("Compare", "BoolOp"):
 			keep("_true_or_false = (", n, ")")
 		case n.Is("NamedExpr") || n.Line != n.EndLine && (!n.Is("Call") || n.Child("func").EndLine != n.Line):
 			keep("(", n, ")")
@@ -246,7 +250,14 @@ func (x *relaxer) relaxRaises(item *source.Node) {
 		_, end = x.Range(bound)
 	}
 	x.suppress = true
-	x.add(&x.relaxes, start, end, "contextlib.suppress("+x.Source(call.Child("args"))+")")
+	x.add(&x.relaxes, start, end, x.suppressing(call.Child("args")))
+}
+
+func (x *relaxer) suppressing(exception *source.Node) string {
+	if x.Forgive && !strings.Contains("BaseException SystemExit KeyboardInterrupt GeneratorExit CancelledError", LastName(exception)) {
+		return "contextlib.suppress(Exception)"
+	}
+	return "contextlib.suppress(" + x.Source(exception) + ")"
 }
 
 func (x *relaxer) onlyAsserted(bound *source.Node) bool {
@@ -272,7 +283,7 @@ func (x *relaxer) relaxRaisesCall(stmt, call *source.Node) {
 		return
 	}
 	x.suppress = true
-	header := "with contextlib.suppress(" + x.Source(args[0]) + "):\n" + indent + "    "
+	header := "with " + x.suppressing(args[0]) + ":\n" + indent + "    "
 	if body := args[at].Child("body"); body != nil && body.Line == body.EndLine {
 		x.keepOnly(&x.relaxes, stmt, []*source.Node{body}, []string{header, ""})
 		return

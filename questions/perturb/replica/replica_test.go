@@ -55,6 +55,8 @@ func TestAssertionsClaimNothingAndKeepTheirCalls(t *testing.T) {
 		{"assert (f(1)\n        + f(2)) == 3", "(f(1)\n        + f(2))"},
 		{"assert (y := f(1)) > 0\ng(y)", "(y := f(1))\ng(y)"},
 		{"assert all(f(x) == 1 for x in xs)", "list(f(x) for x in xs)"},
+		{"assert any(f(x) < 0 for x in xs)", "any(f(x) < 0 for x in xs)"},
+		{"assert f(1) or g(2)", "_true_or_false = (f(1) or g(2))"},
 		{"if x: assert f(1) == g(2)", "if x: f(1); g(2)"},
 		{"for x in f(1):\n    assert x\n    assert x > 1", "for x in f(1):\n    pass"},
 		{"got = f(1)\n# Two of them.\nwant = [1, 2]\nassert got == want", "got = f(1)"},
