@@ -7,9 +7,6 @@ ON_SHOP := --repo fixtures/shop --python $(VENV)/bin/python --func total tests/t
 # One static binary, and one set of compiled packages for every target.
 export CGO_ENABLED = 0
 
-# One setting for building, testing and linting, so that they share compiled packages.
-export CGO_ENABLED = 0
-
 .PHONY: build dist demo test lint differential
 
 build:
