@@ -49,7 +49,7 @@ func proposeCoverage(d *drafting) []questions.Spec {
 
 // busyLoops returns the loops that ran so often, those whose count takes most thought first.
 func (d *drafting) busyLoops(times int) []*source.Stmt {
-	return ranked(d.lead.loops(times), func(loop *source.Stmt) float64 {
+	return ranked(d.loops(times), func(loop *source.Stmt) float64 {
 		score := min(float64(d.iterations(loop))/20, 1) + d.luck(loop.Line)/2
 		if loop.Node.Is("While") || loop.Parent != nil {
 			score++

@@ -31,10 +31,10 @@ func (v *Vetter) Confirm(ctx context.Context, c *Candidate, others []string) err
 	if err := v.reorder(ctx, c, plan, others); err != nil {
 		return err
 	}
-	// Starting at different repeats spares concurrent callers a wait.
-	for i := range repeats {
-		repeat := (i + len(c.Record.Question)) % repeats
-		if err := v.repeat(ctx, c, plan, repeat); err != nil {
+	for done := [repeats]bool{}; slices.Contains(done[:], false); {
+		repeat, release := v.claim(done)
+		done[repeat], err = true, v.repeat(ctx, c, plan, repeat)
+		if release(); err != nil {
 			return err
 		}
 	}
@@ -72,15 +72,27 @@ func (v *Vetter) reorder(ctx context.Context, c *Candidate, plan *questions.Plan
 	return agrees(ctx, c, run.only(c.Record.Tests), TestOrder, "when tests run in another order")
 }
 
+// claim takes a repeat that is not done, if possible one whose process is idle. A kept process forks
+// for one run at a time, and waiting for it is cheaper than starting another.
+func (v *Vetter) claim(done [repeats]bool) (repeat int, release func()) {
+	first := slices.Index(done[:], false)
+	if len(v.collect) == 0 {
+		return first, func() {}
+	}
+	for repeat := range repeats {
+		if !done[repeat] && v.seeds[repeat].TryLock() {
+			return repeat, v.seeds[repeat].Unlock
+		}
+	}
+	v.seeds[first].Lock()
+	return first, v.seeds[first].Unlock
+}
+
 func (v *Vetter) repeat(ctx context.Context, c *Candidate, plan *questions.Plan, repeat int) error {
 	request := v.fork(c.Tests, plan.Scope)
 	request.HashSeed, request.Unwatched = strconv.Itoa(repeat+1), true // the draft's run was watched
 	if zone, ok := zones[repeat]; ok {
 		request.Env = []string{zone}
-	}
-	if len(v.collect) > 0 { // a kept process forks for one run at a time, and waiting is cheaper than starting another
-		v.seeds[repeat].Lock()
-		defer v.seeds[repeat].Unlock()
 	}
 	run, err := v.record(ctx, request)
 	if err != nil {
