@@ -12,7 +12,7 @@ _HOME = Path(__file__).parent
 
 
 def _origin(name: str) -> str:
-    file = getattr(sys.modules.get(name), "__file__", None)
+    file: str | None = getattr(sys.modules.get(name), "__file__", None)
     if file:
         return os.path.abspath(file)
     try:
