@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 
@@ -37,11 +36,10 @@ func newAnthropic(config Config, client *http.Client) messenger {
 }
 
 func (m messenger) Reply(ctx context.Context, request eval.Request) (eval.Message, error) {
-	message, err := m.service.New(ctx, messageParams(request))
-	if refused, ok := errors.AsType[*anthropic.Error](err); ok {
-		return eval.Message{}, refusal(refused.StatusCode, refused.RawJSON(), m.config)
-	} else if err != nil {
-		return eval.Message{}, breakdown(err)
+	var raw *http.Response
+	message, err := m.service.New(ctx, messageParams(request), option.WithResponseInto(&raw))
+	if err != nil {
+		return eval.Message{}, explain(err, raw, m.config)
 	} else if message == nil || !message.JSON.Content.Valid() {
 		return eval.Message{}, errNoMessage
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
 	"os"
 
@@ -45,24 +43,19 @@ func openAIOptions(config Config, client *http.Client) []option.RequestOption {
 	return append(options, option.WithEnvironmentProduction())
 }
 
-func openAIError(err error, config Config) error {
-	refused, ok := errors.AsType[*openai.Error](err)
-	if !ok {
-		return breakdown(err)
-	}
-	// The SDK keeps only a body's "error" field, which not every server has.
-	body, _ := io.ReadAll(refused.Response.Body)
-	return refusal(refused.StatusCode, string(body), config)
-}
-
 func schema(tool workspace.Tool) map[string]any {
 	return map[string]any{"type": "object", "properties": tool.Properties, "required": append([]string{}, tool.Required...)}
 }
 
 func (c chat) Reply(ctx context.Context, request eval.Request) (eval.Message, error) {
-	completion, err := c.service.New(ctx, c.params(request))
+	var raw *http.Response
+	completion, err := c.service.New(ctx, c.params(request), option.WithResponseInto(&raw))
 	if err != nil {
-		return eval.Message{}, openAIError(err, c.config)
+		return eval.Message{}, explain(err, raw, c.config)
+	}
+	// Gateways report a fault of the model behind them with status 200.
+	if completion != nil && len(completion.Choices) == 0 && completion.JSON.ExtraFields["error"].Raw() != "" {
+		return eval.Message{}, refusal(http.StatusOK, completion.RawJSON(), c.config)
 	}
 	if completion == nil || len(completion.Choices) == 0 || completion.Choices[0].FinishReason == "error" {
 		return eval.Message{}, errNoMessage

@@ -135,6 +135,9 @@ func serve(t *testing.T, d dialect, answers ...answer) *fake {
 		}
 		next := answers[len(f.requests)-1]
 		w.Header().Set("Content-Type", "application/json")
+		if next.body == "<html>" {
+			w.Header().Set("Content-Type", "text/html")
+		}
 		w.Header().Set("Retry-After", next.retryAfter)
 		w.WriteHeader(next.status)
 		_, _ = io.WriteString(w, next.body)

@@ -4,15 +4,11 @@ package provider
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -86,47 +82,6 @@ func New(config Config) (eval.Model, error) {
 	}
 	return newChat(config, client), nil
 }
-
-// How OpenAI, Anthropic, llama.cpp, vLLM and their like word an overflow.
-var overflow = regexp.MustCompile(`(?i)context[ _](length|size|window|limit)|prompt is too long|maximum model length`)
-
-// refusal explains a reply with an error status.
-func refusal(status int, body string, config Config) error {
-	var parsed struct {
-		Message string
-		Error   struct{ Message string }
-	}
-	_ = json.Unmarshal([]byte(body), &parsed) // a proxy's page is shown as it is
-	message := strings.TrimSpace(cmp.Or(parsed.Error.Message, parsed.Message, body, http.StatusText(status)))
-	err := fmt.Errorf("HTTP %d: %.500s", status, message)
-	switch {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return fmt.Errorf("%w: %w; check %s", eval.ErrUnusable, err, config.keyEnv())
-	case status == http.StatusNotFound:
-		return fmt.Errorf("%w: %w; check --model and --base-url", eval.ErrUnusable, err)
-	case status == http.StatusPaymentRequired || strings.Contains(body, "insufficient_quota"):
-		return fmt.Errorf("%w: %w", eval.ErrUnusable, err)
-	case status == http.StatusRequestEntityTooLarge || status != http.StatusTooManyRequests && overflow.MatchString(body):
-		return fmt.Errorf("%w: %w", eval.ErrOverflow, err)
-	}
-	return err
-}
-
-// breakdown explains a request that got no reply that could be read.
-func breakdown(err error) error {
-	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
-		return fmt.Errorf("%w: %w; check that the server is up, and --base-url", eval.ErrUnusable, dial)
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("no reply within --timeout")
-	}
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err // the address may hold a secret
-	}
-	return err
-}
-
-var errNoMessage = errors.New("the server's reply holds no message")
 
 // said is a past message's text as it is sent back: some servers refuse an empty one.
 func said(message eval.Message) string {

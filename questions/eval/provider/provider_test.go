@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -148,4 +149,26 @@ func TestConfig(t *testing.T) {
 	require.NoError(t, config.Complete("qwen"))
 	assert.Equal(t, []string{OpenAIChat, "http://localhost:8080/v1"}, []string{config.API, config.Address()})
 	assert.ErrorContains(t, (&Config{BaseURL: "localhost:8080"}).Complete("m"), "must look like")
+}
+
+func TestErrorsOfOtherServersAreExplained(t *testing.T) {
+	each(t, func(t *testing.T, d dialect) {
+		for _, c := range []struct {
+			answer answer
+			want   string
+		}{
+			{answer{status: 404, body: `{"error":"no model m"}`}, "HTTP 404: no model m; check --model"},
+			{answer{status: 400, body: `{"error":"over the context length"}`}, eval.ErrOverflow.Error()},
+			{answer{status: 400, body: `{"error":"m does not support tools"}`}, "pass --no-tools"},
+			{answer{status: 401, body: strings.Repeat(".", 490) + key}, ".[secret]; check"},
+			{ok(`<html>`), "not with JSON; check --base-url"},
+		} {
+			_, err := serve(t, d, c.answer).client(t).Reply(t.Context(), hello)
+			assert.ErrorContains(t, err, c.want)
+		}
+		if d.api != Anthropic {
+			_, err := serve(t, d, ok(`{"error":{"message":"overloaded"}}`)).client(t).Reply(t.Context(), hello)
+			assert.ErrorContains(t, err, "overloaded")
+		}
+	})
 }

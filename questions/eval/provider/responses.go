@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/openai/openai-go/v3"
+	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/responses"
 	"github.com/openai/openai-go/v3/shared"
@@ -29,10 +30,11 @@ func (r responder) Reply(ctx context.Context, request eval.Request) (eval.Messag
 	if err != nil {
 		return eval.Message{}, err
 	}
-	response, err := r.service.New(ctx, params)
+	var raw *http.Response
+	response, err := r.service.New(ctx, params, option.WithResponseInto(&raw))
 	switch {
 	case err != nil:
-		return eval.Message{}, openAIError(err, r.config)
+		return eval.Message{}, explain(err, raw, r.config)
 	case response != nil && response.Error.Message != "":
 		return eval.Message{}, refusal(http.StatusOK, response.Error.RawJSON(), r.config)
 	case response == nil || !response.JSON.Output.Valid():
