@@ -55,6 +55,9 @@ type folder struct {
 // openFolder takes the job of a protocol as a function, so as to clear away an earlier run that got nothing:
 // a mistyped model's name should not block the folder.
 func openFolder(dir string, protocol Protocol, job func(Protocol) suite.Job, secrets redactor) (*folder, error) {
+	if answersLackTranscripts(dir) {
+		return nil, fmt.Errorf("%s holds answers but no %s, from which a run goes on: put them back, or choose another folder", dir, transcriptsDir)
+	}
 	if account, err := ReadAccount(dir); err == nil && account.Answered == 0 && account.Requests == 0 {
 		if out, err := suite.Reopen(dir, job(account.protocol)); err == nil {
 			for _, name := range []string{transcriptsDir, score.AnswersFile, score.SettingsFile} {
@@ -67,6 +70,12 @@ func openFolder(dir string, protocol Protocol, job func(Protocol) suite.Job, sec
 	}
 	out, err := suite.Reopen(dir, job(protocol))
 	return &folder{Output: out, secrets: secrets}, err
+}
+
+// answersLackTranscripts guards answers that were kept on their own, which writeAnswers would erase.
+func answersLackTranscripts(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, score.AnswersFile))
+	return err == nil && info.Size() > 0 && len(transcriptNames(dir)) == 0
 }
 
 // redactor replaces secrets, as they are and as JSON writes them.
@@ -135,9 +144,13 @@ func (f *folder) writeAnswers(visit func(*transcript)) error {
 	return suite.WriteLines(filepath.Join(f.Dir, score.AnswersFile), answers)
 }
 
-func readTranscripts(dir string, visit func(*transcript)) error {
+func transcriptNames(dir string) []string {
 	names, _ := fs.Glob(os.DirFS(dir), transcriptsDir+"/*.json") // the pattern is well formed
-	for _, name := range names {
+	return names
+}
+
+func readTranscripts(dir string, visit func(*transcript)) error {
+	for _, name := range transcriptNames(dir) {
 		t := new(transcript)
 		if err := suite.ReadJSON(filepath.Join(dir, name), t); err != nil {
 			return fmt.Errorf("%w; remove it to ask that question again", err)

@@ -151,6 +151,10 @@ func (r *runner) resume(records []questions.Record) (tasks []task, err error) {
 		id     string
 		sample int
 	}
+	settingsPath := filepath.Join(r.folder.Dir, score.SettingsFile)
+	if before := new(Settings); r.Price == nil && suite.ReadJSON(settingsPath, before) == nil {
+		r.Price = before.Price
+	}
 	if r.MaxCost > 0 {
 		r.budget = newBudget(r.Price, r.MaxCost)
 	}
@@ -178,7 +182,7 @@ func (r *runner) resume(records []questions.Record) (tasks []task, err error) {
 			r.total++
 		}
 	}
-	return append(tasks, again...), errors.Join(err, suite.WriteFile(filepath.Join(r.folder.Dir, score.SettingsFile), func(w io.Writer) error {
+	return append(tasks, again...), errors.Join(err, suite.WriteFile(settingsPath, func(w io.Writer) error {
 		return r.folder.encode(w, r.Settings, "  ")
 	}))
 }

@@ -198,3 +198,21 @@ func TestPrices(t *testing.T) {
 		assert.Error(t, err, text)
 	}
 }
+
+func TestRunningAgainLosesNeitherThePriceNorTheAnswers(t *testing.T) {
+	bench, _ := evaltest.Benchmark(t, 2)
+	dir, o := t.TempDir(), options(&script{reply: readThenAnswer})
+	priced := o
+	priced.Price = &Price{Input: 1000}
+	_, err := Run(t.Context(), bench, dir, priced)
+	require.NoError(t, err)
+	account, err := Run(t.Context(), bench, dir, o)
+	require.NoError(t, err)
+	assert.Equal(t, new(4.0), account.Cost)
+
+	require.NoError(t, os.RemoveAll(filepath.Join(dir, transcriptsDir)))
+	before := contents(t, dir)
+	_, err = Run(t.Context(), bench, dir, o)
+	require.ErrorContains(t, err, "holds answers but no transcripts")
+	assert.Equal(t, before, contents(t, dir))
+}

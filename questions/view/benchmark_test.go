@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/fluxtrace/fluxtrace/questions"
+	"github.com/fluxtrace/fluxtrace/questions/eval/workspace"
 	"github.com/fluxtrace/fluxtrace/questions/score"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
@@ -76,4 +77,11 @@ func TestABenchmarkInTheBrowser(t *testing.T) {
 	bench.Places["sample"] = suite.Place{Repo: filepath.Join(project.Root, "gone")}
 	assert.Contains(t, open(nil).Warnings[0], "--repo sample=DIR")
 	b.shows(".question h2 code", "one", "two")
+}
+
+func TestAPageIsMarkedSoThatEvalWithholdsIt(t *testing.T) {
+	var page bytes.Buffer
+	_, err := Benchmark(t.Context(), &page, &suite.Suite{}, nil)
+	require.NoError(t, err)
+	assert.Contains(t, page.String(), workspace.PageMark)
 }

@@ -32,7 +32,9 @@ func Benchmark(t *testing.T, n int) (bench *suite.Suite, repo string) {
 		"src/shop/tax.py":    "RATE = 2\n\n\ndef rate():\n    return RATE\n\n\ndef unrelated():\n    return 0\n",
 		"tests/test_cart.py": "from shop.cart import Cart\n\n\ndef test_total():\n    assert list(Cart().total([1]))\n",
 		"docs/copy.json":     `{"id": "q0", "gold": ` + Secret + `}`,
+		"docs/page.html":     `<meta name="generator" content="fluxtrace">` + Secret,
 		"old/oracle.json":    Secret,
+		".envrc":             Secret,
 	})
 	out, err := suite.Begin(filepath.Join(repo, "bench"), suite.Job{Command: "harvest"})
 	require.NoError(t, err)

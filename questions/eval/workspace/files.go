@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/fluxtrace/fluxtrace/collector/python"
 )
 
 // checkout is the files of a repository that may be shown.
@@ -69,7 +71,7 @@ func (c *checkout) resolve(name string) (target string, ok bool) {
 // withheld says whether files of this name hold answers or secrets, tracked or not.
 func withheld(name string) bool {
 	base := strings.ToLower(path.Base(name))
-	return HoldsAnswers(base) || base == ".env" || strings.HasPrefix(base, ".env.")
+	return HoldsAnswers(base) || strings.HasPrefix(base, ".env")
 }
 
 // HoldsAnswers says whether a file's base name is that of a benchmark, a run or a trace.
@@ -106,7 +108,7 @@ func sourceFiles(root string) (names []string, err error) {
 		case err != nil:
 			return err
 		case entry.IsDir():
-			if strings.HasPrefix(entry.Name(), ".") || isEnvironment(filepath.Join(root, name)) {
+			if strings.HasPrefix(entry.Name(), ".") || python.IsEnvironment(filepath.Join(root, name)) {
 				return fs.SkipDir
 			}
 		case isPython(name) || slices.Contains([]string{"pyproject.toml", "setup.cfg", "pytest.ini", "tox.ini"}, name):
@@ -115,13 +117,6 @@ func sourceFiles(root string) (names []string, err error) {
 		return nil
 	})
 	return names, err
-}
-
-func isEnvironment(dir string) bool {
-	return slices.ContainsFunc([]string{"pyvenv.cfg", "conda-meta"}, func(marker string) bool {
-		_, err := os.Lstat(filepath.Join(dir, marker))
-		return err == nil
-	})
 }
 
 func isPython(name string) bool { return path.Ext(name) == ".py" || path.Ext(name) == ".pyi" }

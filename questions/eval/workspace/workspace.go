@@ -117,11 +117,20 @@ func (w *Workspace) content(name string) ([]byte, fs.FileMode, error) {
 		return nil, 0, errTooLarge
 	}
 	data, err := os.ReadFile(place)
-	// Data that names the question is a copy, an export or a page of the benchmark, under another name.
-	if err != nil || !isPython(name) && bytes.Contains(data, []byte(strconv.Quote(w.record.ID))) {
+	if err != nil || !isPython(name) && w.givesAway(data) {
 		return nil, 0, errNoFile
 	}
 	return data, info.Mode().Perm(), nil
+}
+
+// PageMark is in each page of a trace or a benchmark, whose data is compressed and so cannot be searched.
+const PageMark = `<meta name="generator" content="fluxtrace">`
+
+// givesAway says whether data is a copy, an export or a page of a benchmark, whatever its file is called.
+func (w *Workspace) givesAway(data []byte) bool {
+	return slices.ContainsFunc([]string{strconv.Quote(w.record.ID), PageMark}, func(mark string) bool {
+		return bytes.Contains(data, []byte(mark))
+	})
 }
 
 // lines splits a text file as Python does.

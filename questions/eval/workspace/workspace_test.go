@@ -31,7 +31,8 @@ func TestAnswersAndUntrackedFilesAreOutOfReach(t *testing.T) {
 	w := open(t, bench, "q0")
 	for _, path := range []string{
 		"bench/questions.jsonl", "bench/manifest.json", "door/questions.jsonl", "gold.py", "keys.py", "far.py", "local.py",
-		".env", "settings.py", ".git/index", "docs/copy.json", "old/oracle.json", "src/../bench/questions.jsonl",
+		".env", "settings.py", ".git/index", "docs/copy.json", "docs/page.html", ".envrc",
+		"old/oracle.json", "src/../bench/questions.jsonl",
 		"../" + filepath.Base(repo) + "/.env", filepath.Join(repo, ".env"), "variants/v/test_cart.py",
 	} {
 		_, err := w.Call("read_file", fmt.Sprintf(`{"path": %q}`, path))
