@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,6 +33,9 @@ func ReadBenchmark(dirs ...string) (records []questions.Record, err error) {
 		return nil
 	}
 	for _, dir := range dirs {
+		if _, err := os.Stat(dir); err != nil {
+			return nil, fmt.Errorf("cannot read the benchmark: %w", err)
+		}
 		before := len(records)
 		switch file := filepath.Join(dir, suite.QuestionsFile); {
 		case filepath.Base(dir) == suite.QuestionsFile:
@@ -167,6 +171,11 @@ func (r *Run) readInstanceAnswers(dir string, records []questions.Record, rules 
 }
 
 func readText(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	return strings.TrimPrefix(string(data), "\uFEFF"), err
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(suite.Decoded(file))
+	return string(data), err
 }

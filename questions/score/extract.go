@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,6 +85,8 @@ func locateInText(shape any, text string) (any, error) {
 	}
 	if _, after, thought := strings.Cut(text, "</think>"); thought {
 		text = after
+	} else if strings.HasPrefix(strings.TrimSpace(text), "<think>") {
+		return nil, errors.New("it ends inside its <think> section")
 	}
 	if strings.TrimSpace(text) == "" {
 		return nil, errors.New("it is empty")
@@ -97,6 +100,9 @@ func locateInText(shape any, text string) (any, error) {
 			}
 		}
 	}
+	if len(candidates) > 1 {
+		candidates = slices.DeleteFunc(candidates, isTemplate)
+	}
 	problem := errors.New("it holds no complete JSON object")
 	for _, candidate := range slices.Backward(candidates) {
 		answer, err := locate(shape, candidate)
@@ -106,6 +112,20 @@ func locateInText(shape any, text string) (any, error) {
 		problem = err
 	}
 	return nil, problem
+}
+
+// isTemplate says whether each leaf of a value is the name of a type, as where a reply quotes the question.
+func isTemplate(value any) bool {
+	var parts list
+	switch value := value.(type) {
+	case string:
+		return slices.Contains([]string{"int", "float", "number", "bool", "str"}, value)
+	case object:
+		parts = slices.Collect(maps.Values(value))
+	case list:
+		parts = value
+	}
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(part any) bool { return !isTemplate(part) })
 }
 
 // parse reads text that is one value, in JSON's notation or in Python's.

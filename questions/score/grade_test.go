@@ -99,6 +99,7 @@ func TestStrictRulesForgiveForm(t *testing.T) {
 			`{"n":8.0}`, `{"n":" 8 "}`, `{"n":"0.8e1"}`, `8`, `"8"`, `{"answer":8}`, `[{"n":8}]`, `{"n":8,"note":"x"}`,
 			`{"reasoning":"...","final_answer":{"answer":{"n":8}}}`, encode("{'n': 8,}"), encode("```json\n8\n```"),
 			encode("At first {\"n\": 7}, as {x} shows; so:\r\n```json\r\n{\"n\": 8}\r\n```\r\nwith {\"other\": 1}."),
+			encode(`{"n": 8}, in the form {"n":"int"} as asked.`),
 			encode(`<think>{"n": 9} or {"n": </think>{"answer": "{\"n\": 8}"}`),
 		},
 		`{"answer":1}`:                {`{"answer":1}`},
@@ -141,6 +142,7 @@ func TestMissesNameTheFirstDifference(t *testing.T) {
 		{`{"n":8}`, `null`, Missing, "no answer", 0},
 		{`{"n":8}`, `" "`, Unreadable, "it is empty", 0},
 		{`{"n":8}`, `"It runs 8 times."`, Unreadable, "it holds no complete JSON object", 0},
+		{`{"n":8}`, encode(`<think>Is it {"n": 8}? No, since`), Unreadable, "it ends inside its <think> section", 0},
 		{`{"n":8}`, `[7,8]`, Unreadable, `it holds no JSON object with the keys ["n"]`, 0},
 		{`{"n":8}`, encode(strings.Repeat(`{"n":`, 200_000)), Unreadable, "it holds no complete JSON object", 0},
 	} {
@@ -171,5 +173,24 @@ func TestExtractChecksShapeOnly(t *testing.T) {
 	} {
 		_, err := Extract(template, reply)
 		assert.EqualError(t, err, problem)
+	}
+}
+
+func TestDifferenceForgivesNoForm(t *testing.T) {
+	for _, c := range [][3]string{
+		{`{"a": 1, "b": [2.0]}`, `{"b": [2], "a": 1}`, ""},
+		{`{"covered_lines": [1, 2]}`, `{"covered_lines": [2, 1]}`, "$.covered_lines[0]: expected 1, got 2"},
+		{`[1]`, `[1, null]`, "$[1]: expected the list to end, got null"},
+		{`{}`, `{"a": "<"}`, `$: unexpected key "a"`},
+		{`9007199254740992.0`, `9007199254740993`, "$: expected 9007199254740992.0, got 9007199254740993"},
+		{`true`, `1`, "$: expected true, got 1"},
+		{`"[]"`, `[]`, `$: expected "[]", got []`},
+		{`1`, `"1"`, `$: expected 1, got "1"`},
+	} {
+		want, err := decode(c[0])
+		require.NoError(t, err)
+		got, err := decode(c[1])
+		require.NoError(t, err)
+		assert.Equal(t, c[2], Difference(want, got))
 	}
 }

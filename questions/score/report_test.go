@@ -94,8 +94,8 @@ func TestRunsAndVariantsArePaired(t *testing.T) {
 	records := numbered(6)
 	records[4].VariantOf, records[5].VariantOf = "q0", "q0"
 	got, err := report(t, records, map[string]string{
-		"a": right(0, 1, 2), "a2": right(4), "b/answers.jsonl": right(0, 3) + `{"id":"q1","answer":9}`, "b/settings.json": "{}",
-		"c": `{"id":"q0","answer":0,"executes_code":true}`,
+		"a": right(0, 1, 2), "a2": right(4), "b/answers.jsonl": right(0, 3) + `{"id":"q1","answer":9}`,
+		"b/settings.json": `{"executes_code":false}`, "c": `{"id":"q0","answer":0,"executes_code":true}`,
 	}, "first=a", "b", "c", "first=a2")
 	require.NoError(t, err)
 	assert.Equal(t, 4, got.Correct)
@@ -147,4 +147,10 @@ func TestSWEFluxFolders(t *testing.T) {
 		assert.Equal(t, c.want, []int{got.Total, got.Correct, got.Missing, got.Unreadable}, "%+v", c)
 		assert.Equal(t, "multi", got.Runs[0].By["tests"][0].Name)
 	}
+}
+
+func TestAnotherHarnessMustAnswerEveryQuestion(t *testing.T) {
+	got, err := report(t, numbered(4), map[string]string{"run/answers.jsonl": right(0), "run/settings.json": `{"model":"m"}`}, "run")
+	require.NoError(t, err)
+	assert.Equal(t, []int{4, 1, 3}, []int{got.Total, got.Correct, got.Missing})
 }

@@ -101,12 +101,21 @@ func (r *Run) read(path string, records []questions.Record, rules Rules) error {
 		return err
 	}
 	// eval writes a line for every question that it has asked, answered or not.
-	if filepath.Base(path) != AnswersFile || !exists(filepath.Join(filepath.Dir(path), SettingsFile)) {
+	if !writtenByEval(path) {
 		for _, record := range records {
 			r.asked[record.ID] = true
 		}
 	}
 	return r.add(path, answers, records)
+}
+
+// writtenByEval looks into the settings, since another harness may name its files alike.
+func writtenByEval(path string) bool {
+	var settings struct {
+		Executes *bool `json:"executes_code"`
+	}
+	return filepath.Base(path) == AnswersFile &&
+		suite.ReadJSON(filepath.Join(filepath.Dir(path), SettingsFile), &settings) == nil && settings.Executes != nil
 }
 
 func exists(path string) bool {

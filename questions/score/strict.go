@@ -48,10 +48,7 @@ func compareStrictly(gold, got any, key string) *mismatch {
 	switch gold := gold.(type) {
 	case object:
 		if fields, ok := asObject(got); ok {
-			if extra, found := extraKey(gold, fields); found {
-				return mismatchf("unexpected key %q", extra)
-			}
-			return compareFields(gold, fields, compareStrictly)
+			return compareAllFields(gold, fields, compareStrictly)
 		}
 	case list:
 		items, ok := asList(got)
@@ -94,6 +91,14 @@ func asText(value any) (string, bool) {
 
 func tidyPath(path string) string {
 	return strings.TrimPrefix(strings.ReplaceAll(path, `\`, "/"), "./")
+}
+
+// compareAllFields is compareFields that allows no further key.
+func compareAllFields(gold, got object, compare comparison) *mismatch {
+	if extra, found := extraKey(gold, got); found {
+		return mismatchf("unexpected key %q", extra)
+	}
+	return compareFields(gold, got, compare)
 }
 
 func compareFields(gold, got object, compare comparison) *mismatch {

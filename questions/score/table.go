@@ -76,7 +76,12 @@ func (t table) accuracy(runs []RunScore) {
 	}
 	line("", func(run RunScore) string { return run.Name })
 	line("Accuracy", func(run RunScore) string { return run.cell() })
-	line("Partial credit", func(run RunScore) string { return fmt.Sprintf("%5.1f%%", 100*run.Partial) })
+	line("Partial credit", func(run RunScore) string {
+		if run.Total == 0 {
+			return run.cell()
+		}
+		return fmt.Sprintf("%5.1f%%", 100*run.Partial)
+	})
 	if slices.ContainsFunc(runs, func(run RunScore) bool { return run.Total > run.Questions }) {
 		line("Any sample correct", func(run RunScore) string { return fmt.Sprintf("%4d/%d", run.AnyCorrect, run.Questions) })
 	}

@@ -11,8 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
 // maxFile bounds eval.sh, oracle.json and a parser's answer.
@@ -114,7 +113,7 @@ func readText(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFile+1))
+	data, err := io.ReadAll(io.LimitReader(suite.Decoded(file), maxFile+1))
 	if len(data) > maxFile {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB", filepath.Base(name), maxFile>>20)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fluxtrace/fluxtrace/collector/render"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
+	"github.com/fluxtrace/fluxtrace/questions/score"
 )
 
 // naming is one way in which the log names functions, as a value of TRACE_QUALNAME.
@@ -79,7 +80,7 @@ func (a attempt) merit(blank attempt) int {
 		return failed
 	case a.same():
 		return reproduced
-	case blank.err == nil && firstDifference("", blank.ours, a.ours) == "":
+	case blank.err == nil && score.Difference(blank.ours, a.ours) == "":
 		return sawNothing
 	}
 	return disagreed
@@ -101,7 +102,7 @@ func (r *Reproducer) attempt(ctx context.Context, inst *instance, how naming) at
 	}
 	if a.err == nil {
 		a.published, a.ours, a.err = answersOf(inst.oracle, written)
-		a.difference = firstDifference("$", a.published, a.ours)
+		a.difference = score.Difference(a.published, a.ours)
 	}
 	return a
 }

@@ -53,25 +53,13 @@ func TestScriptsThatCannotBeFollowed(t *testing.T) {
 	}
 }
 
-func TestAnswersAreComparedExactly(t *testing.T) {
+func TestTheAnswerIsFoundInAnOracle(t *testing.T) {
 	parse := func(text string) (value any) {
 		decoder := json.NewDecoder(strings.NewReader(text))
 		decoder.UseNumber()
 		require.NoError(t, decoder.Decode(&value))
 		return value
 	}
-	for _, c := range [][3]string{
-		{`{"a": 1, "b": [2.0]}`, `{"b": [2], "a": 1}`, ""},
-		{`{"a": [1, 2]}`, `{"a": [2, 1]}`, "$.a[0]: published 1, ours 2"},
-		{`[1]`, `[1, null]`, "$[1]: published nothing, ours null"},
-		{`{}`, `{"a": "<"}`, `$.a: published nothing, ours "<"`},
-		{`9007199254740993`, `9007199254740992`, "$: published 9007199254740993, ours 9007199254740992"},
-		{`true`, `1`, "$: published true, ours 1"},
-		{`"[]"`, `[]`, `$: published "[]", ours []`},
-	} {
-		assert.Equal(t, c[2], firstDifference("$", parse(c[0]), parse(c[1])))
-	}
-
 	several := parse(`[{"question": "p", "oracle_answer": "no"}, {"question": "q", "oracle_answer": "yes"}]`)
 	want, _, err := answersOf(several, parse(`{"question": "q", "oracle_answer": null}`))
 	require.NoError(t, err)

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/fluxtrace/fluxtrace/collector/python"
 )
 
 // The largest checkout that is copied.
@@ -81,7 +83,7 @@ func (s *stage) survey() error {
 
 func isLeftOut(folder string) bool {
 	name := filepath.Base(folder)
-	return name == ".git" || name == "__pycache__" || exists(folder+"/pyvenv.cfg") || exists(folder+"/conda-meta")
+	return name == ".git" || name == "__pycache__" || python.IsEnvironment(folder)
 }
 
 func exists(name string) bool {
