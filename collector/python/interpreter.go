@@ -102,12 +102,12 @@ func defaultPath(repo string) (path, origin string) {
 	return "python3", ""
 }
 
-// exists counts a broken link too: an environment that lost its interpreter is reported, not skipped.
 // IsEnvironment reports whether a folder is a virtual environment or one of conda's.
 func IsEnvironment(dir string) bool {
 	return exists(filepath.Join(dir, "pyvenv.cfg")) || exists(filepath.Join(dir, "conda-meta"))
 }
 
+// exists counts a broken link too: an environment that lost its interpreter is reported, not skipped.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
