@@ -109,6 +109,7 @@ func Answer(ctx context.Context, reader Trace, queries []Query) (*Sheet, error) 
 		sheet:  Sheet{Results: make([]Result, len(queries)), Paths: map[string]uint64{}},
 		funcs:  map[*trace.Func]*function{},
 		frames: map[int]*frame{},
+		under:  reader.Header().Under,
 	}
 	for _, query := range queries {
 		q, err := newQuestion(query)
@@ -131,6 +132,7 @@ func Answer(ctx context.Context, reader Trace, queries []Query) (*Sheet, error) 
 		p.end(p.frames[id])
 	}
 	for i, q := range p.questions {
+		q.bindIdle(p.whole)
 		p.sheet.Results[i] = q.result()
 	}
 	return &p.sheet, nil
@@ -143,6 +145,9 @@ type pass struct {
 	funcs     map[*trace.Func]*function // only those that a question concerns
 	frames    map[int]*frame            // their frames that have not ended
 	last      *frame
+	under     []string       // Header.Under
+	started   bool           // a test has
+	whole     []*source.File // files that were in scope with all their functions
 	moment    moment
 }
 
@@ -172,8 +177,13 @@ func (p *pass) take(record trace.Record) {
 		p.sheet.Events++
 		p.event(record)
 	case *trace.Func:
+		// What is declared once the tests run was not named, and so came into scope with its file.
+		if p.started && isUnder(record.File.Path, p.under) && !slices.Contains(p.whole, record.File) {
+			p.whole = append(p.whole, record.File)
+		}
 		p.declare(record)
 	case *trace.Test:
+		p.started = true
 		for _, q := range p.questions {
 			q.startTest(record)
 		}

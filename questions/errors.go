@@ -10,6 +10,10 @@ type SpecError struct{ Message string }
 
 func (e *SpecError) Error() string { return e.Message }
 
+func neverRan(names ...string) error {
+	return Refuse(NotReached, "%s never ran in these tests: choose tests that reach it", list(names, "and"))
+}
+
 func badSpec(format string, args ...any) error { return &SpecError{fmt.Sprintf(format, args...)} }
 
 // Refusal says that a valid spec has no answer that can be relied on.

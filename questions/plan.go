@@ -82,6 +82,11 @@ func checkSource(ctx context.Context, spec Spec, index *source.Index) error {
 	return nil
 }
 
+// names returns the functions that the spec names.
+func (s Spec) names() []string {
+	return wrap(slices.Concat([]string{s.Func, s.Within}, s.Funcs), "")
+}
+
 // expressions returns the spec's variables or predicates.
 func (s Spec) expressions() []string {
 	all := slices.Concat([]string{s.Variable, s.Predicate}, s.Variables, s.Predicates)

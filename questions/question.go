@@ -198,7 +198,9 @@ func (q *question) start(s *site, m *moment) *invocation {
 			"unknown: choose tests that do not resume it", s.fn.Name))
 		return unselected
 	}
-	q.seeThread(m)
+	if m.inside {
+		q.seeThread(m)
+	}
 	in := &invocation{site: s, test: m.Test}
 	if s.own {
 		q.invocations++
@@ -329,8 +331,7 @@ func (q *question) checkRun() error {
 		return Refuse(NotReached, "%s has %s in these tests, so there is no invocation %d",
 			spec.Func, plural(q.invocations, "invocation"), spec.Invocation)
 	case len(q.reached) == 0 && (q.row.Topic != Calls || spec.Line != 0):
-		return Refuse(NotReached, "%s never ran in these tests: choose tests that reach it",
-			list(slices.Concat(wrap([]string{spec.Func}, ""), spec.Funcs), "and"))
+		return neverRan(slices.Concat(wrap([]string{spec.Func}, ""), spec.Funcs)...)
 	case spec.Invocation != 0 && q.chosen != nil:
 		return q.inOrder(q.chosen.test)
 	}
@@ -340,8 +341,8 @@ func (q *question) checkRun() error {
 // checkScope checks that the trace would have had the events of every function in the spec.
 func (q *question) checkScope() error {
 	lacks := func(what string) error { return Refuse(NotCaptured, "the trace lacks %s: %s", what, askAfresh) }
-	for _, name := range slices.Concat([]string{q.spec.Func, q.spec.Within}, q.spec.Funcs) {
-		if name != "" && !slices.ContainsFunc(q.sites, func(s *site) bool { return s.fn.Name == name }) {
+	for _, name := range q.spec.names() {
+		if !q.hasSite(name) {
 			return lacks(name + ", which was not in its scope or never ran")
 		}
 	}

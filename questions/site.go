@@ -69,6 +69,26 @@ func (q *question) bind(fn *source.Func) *site {
 	return s
 }
 
+// bindIdle binds the functions that the spec names, and that never ran although the trace would have shown it.
+func (q *question) bindIdle(files []*source.File) {
+	names := slices.DeleteFunc(q.spec.names(), q.hasSite)
+	for _, file := range files {
+		for _, fn := range file.Outline {
+			switch {
+			case !slices.Contains(names, fn.Name):
+			case fn.Name == q.spec.Func && (q.row.Topic != Calls || q.spec.Line != 0):
+				q.fail(neverRan(fn.Name))
+			case q.err == nil:
+				q.bind(fn)
+			}
+		}
+	}
+}
+
+func (q *question) hasSite(name string) bool {
+	return slices.ContainsFunc(q.sites, func(s *site) bool { return s.fn.Name == name })
+}
+
 // selected reports whether the question is about the function, and does not only name it as within.
 func (s *site) selected() bool { return s.own || s.nested || s.listed }
 
@@ -169,10 +189,34 @@ func (q *question) check() error {
 		}
 		return badSpec("line %d holds no statement of %s itself: the nearest are on %s", spec.Line, spec.Func, lineList(near))
 	}
+	if err := q.checkHidden(); err != nil {
+		return err
+	}
 	if q.row.check != nil {
 		return q.row.check(q)
 	}
 	return nil
+}
+
+// checkHidden refuses a point that may lie in a comprehension, if a target of that hides a name that is asked about.
+func (q *question) checkHidden() (err error) {
+	spec, s := q.spec, q.siteWith(func(s *site) bool { return s.stmt != nil })
+	if spec.At != AtBefore || s == nil || spec.Line == s.stmt.First {
+		return nil
+	}
+	s.stmt.Node.Inspect(func(n *source.Node) bool {
+		if !n.IsComprehension() || spec.Line <= n.Line || spec.Line > n.EndLine {
+			return true
+		}
+		for _, name := range n.Targets() {
+			if slices.ContainsFunc(spec.expressions(), func(expr string) bool { return mentions(expr, name) }) {
+				err = Refuse(Unsettled, "line %d is inside a comprehension, whose own `%s` is no variable of %s: "+
+					"ask before or after line %d", spec.Line, name, spec.Func, s.stmt.First)
+			}
+		}
+		return true
+	})
+	return err
 }
 
 // siteWith returns the first definition of func that fits, or nil.

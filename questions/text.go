@@ -35,10 +35,13 @@ func (q *question) text() string {
 
 func (q *question) commonRules() []string {
 	resumable := slices.ContainsFunc(q.sites, func(s *site) bool { return s.fn.Resumable }) || len(q.spec.Under) > 0
+	decorated := slices.ContainsFunc(q.sites, func(s *site) bool { return s.fn.FirstLine < s.fn.DefLine }) || len(q.spec.Under) > 0
 	own := q.siteWith(func(*site) bool { return true })
 	namesakes := q.siteWith(func(s *site) bool { return s != own }) != nil
 	return []string{
 		"An invocation is one call of a function, by any caller. A recursive call is an invocation of its own." +
+			when(decorated, " Under a decorator, the function is the one written below it: a call that the decorator "+
+				"answers without running that body, as a cache does, is no invocation.") +
 			when(q.spec.Invocation != 0, " Invocations are numbered from 1 in the order they start"+
 				when(len(q.tests) > 1, ", through all the tests")+".") +
 			when(resumable, " A generator or coroutine is one invocation however often it resumes. It starts when its body "+

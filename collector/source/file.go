@@ -15,6 +15,9 @@ type File struct {
 	Module string  // its import name
 	Text   string  // decoded, with "\n" line ends
 	Funcs  []*Func // in source order; a file read from a trace has only the functions in scope
+	// Outline has, for a file read from a trace, the name and place of each of its functions, in source
+	// order, whether or not the trace declares it. They have no statements.
+	Outline []*Func
 
 	index     *Index // nil for a file read from a trace
 	linesOnce sync.Once
@@ -55,6 +58,14 @@ func (f *File) AddFunc(fn *Func, facts []byte) (*Func, error) {
 	fn.File, fn.raw = f, facts
 	f.Funcs = append(f.Funcs, fn)
 	return fn, nil
+}
+
+// Defined returns all the file's functions, be it only in outline.
+func (f *File) Defined() []*Func {
+	if f.Outline != nil {
+		return f.Outline
+	}
+	return f.Funcs
 }
 
 // Tree parses the whole module. It needs a file that an Index loaded.

@@ -168,9 +168,7 @@ func (r *Reader) decode() Record {
 func (r *Reader) decodeBody(tag string) Record {
 	switch tag {
 	case tagFile:
-		file := bodyOf[wireFile](r.in)
-		r.declare()
-		r.files = append(r.files, &source.File{Path: file.Path, Module: file.Module, Text: file.Text})
+		r.decodeFile()
 	case tagFunc:
 		return r.decodeFunc()
 	case tagTest:
@@ -221,6 +219,23 @@ func (r *Reader) declare() {
 	const perRecord, perItem = 512, 16
 	if r.declared += perRecord + r.in.bytes + perItem*r.in.items; r.declared > MaxDeclaredBytes {
 		r.in.failf("its source files and functions are over the limit of %d MiB", MaxDeclaredBytes>>20)
+	}
+}
+
+func (r *Reader) decodeFile() {
+	stored := bodyOf[wireFile](r.in)
+	r.declare()
+	file := &source.File{Path: stored.Path, Module: stored.Module, Text: stored.Text}
+	r.files = append(r.files, file)
+	if len(stored.Outline) > MaxFileFuncs {
+		r.in.failf("a file is over the limit of %d functions", MaxFileFuncs)
+		return
+	}
+	for _, place := range stored.Outline {
+		file.Outline = append(file.Outline, &source.Func{
+			File: file, Name: place.Name, CodeName: place.CodeName, Resumable: place.Resumable,
+			FirstLine: place.FirstLine, DefLine: place.DefLine, EndLine: place.EndLine,
+		})
 	}
 }
 

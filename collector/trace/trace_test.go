@@ -97,9 +97,26 @@ func decode(data []byte) (records []trace.Record, err error) {
 		if err != nil {
 			return records, err
 		}
+		if fn, ok := record.(*trace.Func); ok {
+			fn.File.Outline = nil // the writer makes it, so no written record has one
+		}
 		records = append(records, record)
 	}
 	return records, nil
+}
+
+func TestAFileOutlinesFunctionsThatAreNotDeclared(t *testing.T) {
+	reader, err := trace.NewReader(bytes.NewReader(encode(t, []trace.Record{sample()[0], &trace.End{Complete: true}})))
+	require.NoError(t, err)
+	defer reader.Close()
+	record, err := reader.Next()
+	require.NoError(t, err)
+	file := record.(*trace.Func).File
+	assert.Len(t, file.Funcs, 1)
+	require.Len(t, file.Outline, 2)
+	assert.Equal(t, &source.Func{
+		File: file, Name: "pkg.m.C.one", CodeName: "one", FirstLine: 2, DefLine: 2, EndLine: 3, Resumable: true,
+	}, file.Outline[0])
 }
 
 func TestEveryFieldSurvives(t *testing.T) {

@@ -71,9 +71,19 @@ type place struct {
 }
 
 type wireFile struct {
-	Path   string `msgpack:"path"`
-	Module string `msgpack:"module"`
-	Text   string `msgpack:"text"`
+	Path    string      `msgpack:"path"`
+	Module  string      `msgpack:"module"`
+	Text    string      `msgpack:"text"`
+	Outline []wirePlace `msgpack:"outline"`
+}
+
+type wirePlace struct {
+	Name      string `msgpack:"name"`
+	CodeName  string `msgpack:"code_name"`
+	FirstLine int    `msgpack:"first_line"`
+	DefLine   int    `msgpack:"def_line"`
+	EndLine   int    `msgpack:"end_line"`
+	Resumable bool   `msgpack:"resumable"`
 }
 
 type wireFunc struct {

@@ -20,7 +20,7 @@ const (
 type Writer struct {
 	zip   *zstd.Encoder
 	out   *encoder
-	files map[wireFile]int
+	files map[[3]string]int // by path, module and text
 	funcs map[*Func]int
 	test  *Test // the latest
 	last  place
@@ -34,7 +34,7 @@ func NewWriter(w io.Writer, h Header) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	writer := &Writer{zip: zip, out: newEncoder(), files: map[wireFile]int{}, funcs: map[*Func]int{}}
+	writer := &Writer{zip: zip, out: newEncoder(), files: map[[3]string]int{}, funcs: map[*Func]int{}}
 	if err := errors.Join(writer.out.tagged(signature, Version), writer.out.tagged(tagHeader, h)); err != nil {
 		return nil, err
 	}
@@ -132,12 +132,16 @@ func (w *Writer) encodeFunc(fn *Func) error {
 
 // encodeFile returns a file's index, and writes the file if it is new.
 func (w *Writer) encodeFile(file *source.File) (int, error) {
-	stored := wireFile{file.Path, file.Module, file.Text}
-	if index, ok := w.files[stored]; ok {
+	key := [3]string{file.Path, file.Module, file.Text}
+	if index, ok := w.files[key]; ok {
 		return index, nil
 	}
 	index := len(w.files)
-	w.files[stored] = index
+	w.files[key] = index
+	stored := wireFile{Path: file.Path, Module: file.Module, Text: file.Text}
+	for _, fn := range file.Defined() {
+		stored.Outline = append(stored.Outline, wirePlace{fn.Name, fn.CodeName, fn.FirstLine, fn.DefLine, fn.EndLine, fn.Resumable})
+	}
 	return index, w.out.tagged(tagFile, stored)
 }
 

@@ -25,7 +25,7 @@ func AskTrace(ctx context.Context, path string, jobs []questions.Job, options Op
 		queries[i].Spec, unresolved[i] = job.Spec.Resolve(func(name string) (string, error) {
 			found, err := source.Match(funcs, name)
 			if err != nil {
-				return "", questions.Refuse(questions.NotCaptured, "the trace has only functions that were in its scope: %v", err)
+				return "", questions.Refuse(questions.NotCaptured, "the trace knows only the files of which it holds a function: %v", err)
 			}
 			return found[0].Name, nil
 		})
@@ -50,24 +50,30 @@ func AskTrace(ctx context.Context, path string, jobs []questions.Job, options Op
 	return results, nil
 }
 
-// declared returns the functions of a trace. Those that were named one by one all come before its first test.
+// declared returns the functions of a trace's files. Those that were named one by one all come before its first test.
 func declared(ctx context.Context, path string) ([]*source.Func, error) {
 	reader, err := trace.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
-	var funcs []*source.Func
+	var files []*source.File
 	byFolder := len(reader.Header().Under) > 0
 	for record, err := range reader.Records() {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if fn, ok := record.(*trace.Func); ok {
-			funcs = append(funcs, fn.Func)
-		} else if !byFolder {
+		fn, ok := record.(*trace.Func)
+		if !ok && !byFolder {
 			break
 		}
+		if ok && !slices.Contains(files, fn.File) {
+			files = append(files, fn.File)
+		}
+	}
+	var funcs []*source.Func
+	for _, file := range files {
+		funcs = append(funcs, file.Defined()...)
 	}
 	return funcs, nil
 }
