@@ -89,6 +89,11 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 			style.Forgive, s.proposed = true, map[string]bool{}
 			s.replica.Relax(s.guide, style)
 		}
+		if round == harderUntil {
+			s.inputs.AddCases(s.guide)
+		} else if round > harderUntil && len(s.parents) == 0 && len(s.failures) == 1 && s.failures[SameAnswer] > 0 {
+			break // No input has any bearing.
+		}
 		if err = s.round(ctx, round); questions.ReasonOf(err) == CopyFails {
 			err = nil // An edit kept pytest from collecting any of this round.
 		}

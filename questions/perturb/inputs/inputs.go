@@ -40,6 +40,7 @@ type Site struct {
 	Narrow bool
 
 	edits []edit
+	again *source.Node // the statement to repeat with the edit, in place of changing it
 }
 
 // edit returns other text for a site, or "" if it has none to offer.
@@ -167,6 +168,24 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 	in.Sites = append(in.Sites, site)
 }
 
+// AddCases lets edits add a case to a test: a statement that reaches the functions asked about is
+// made once more, with other inputs. Some answers depend on nothing but how many such there are.
+func (in *Inputs) AddCases(guide Guide) {
+	for _, site := range in.Sites {
+		if !site.Node.Is("Constant", "UnaryOp", "List", "Tuple", "Set", "Dict") || replica.Owner(site.Node) == nil {
+			continue
+		}
+		stmt := replica.Statement(site.Node)
+		if stmt.Parent.Is("With") && len(stmt.Parent.List("body")) == 1 {
+			stmt = stmt.Parent
+		}
+		if _, first := site.Module.Indent(stmt); first && stmt.Is("Expr", "Assert", "Assign", "With") && guide.Reaches(site.Module, stmt) {
+			repeated := *site
+			repeated.again, in.Sites = stmt, append(in.Sites, &repeated)
+		}
+	}
+}
+
 // isObject reports whether a name is, by its spelling, no operand of arithmetic.
 func isObject(n *source.Node) bool {
 	name := n.Attr("id")
@@ -195,7 +214,11 @@ func (in *Inputs) Edit(rng *rand.Rand, site *Site, lean Lean) (replica.Patch, bo
 	e := &editor{in, rng, lean}
 	for range 4 {
 		if text := pick(rng, site.edits)(e, site); text != "" && text != site.Module.Source(site.Node) {
-			return site.Module.Replace(site.Node, text), true
+			patch := site.Module.Replace(site.Node, text)
+			if site.again != nil {
+				patch = site.Module.Again(site.again, patch)
+			}
+			return patch, true
 		}
 	}
 	return replica.Patch{}, false

@@ -104,3 +104,12 @@ func typeOf(n *source.Node) string {
 	}
 	return n.Type + n.Attr("kind")
 }
+
+func TestAddedCaseRepeatsItsStatementWithoutTheAssertion(t *testing.T) {
+	in, _ := find(t, "def test_it():\n    assert f(True) == 3", inputs.Hints{})
+	in.AddCases(guide{})
+	require.Len(t, in.Sites, 2)
+	edit, ok := in.Edit(rand.New(rand.NewPCG(1, 2)), in.Sites[1], inputs.Any)
+	require.True(t, ok)
+	assert.Equal(t, replica.Patch{Module: edit.Module, Start: 15, End: 15, Text: "    f(False)\n"}, edit)
+}

@@ -138,6 +138,14 @@ func (m *Module) apply(patches ...[]Patch) string {
 	return text.String() + m.Text[at:]
 }
 
+// Again returns the patch that puts a second copy of a statement, with an edit in it, ahead of the first.
+func (m *Module) Again(stmt *source.Node, edit Patch) Patch {
+	start, end := m.Offset(stmt.Line, 0), m.Offset(stmt.EndLine+1, 0)
+	inside := slices.DeleteFunc(slices.Concat(m.moves, m.relaxes), func(p Patch) bool { return p.Start < start || p.Start >= end })
+	text := m.apply(inside, []Patch{{m, 0, start, ""}, edit, {m, end, len(m.Text), ""}})
+	return Patch{m, start, start, strings.TrimSuffix(text, "\n") + "\n"}
+}
+
 // Callee returns the last part of the name that a call calls, or "".
 func Callee(call *source.Node) string {
 	if !call.Is("Call") {
