@@ -120,7 +120,8 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
 
 def pytest_plugin_registered(manager: pytest.PytestPluginManager) -> None:
     if ORIGINAL.exists():  # Rewriting what assertions are left takes longer than running most tries.
-        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not manager.rewrite_hook]
+        rewriter: object = manager.rewrite_hook
+        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not rewriter]
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
