@@ -146,6 +146,7 @@ class Debugger:
         """Talk to Go with room on the stack, and with no collection, whose finalizers would run unseen."""
         with self._talk:
             limit, collecting = sys.getrecursionlimit(), gc.isenabled()
+            sys.setrecursionlimit(limit)  # It raises now if the stack is too deep to put the limit back.
             sys.setrecursionlimit(limit + 100)
             gc.disable()
             try:
