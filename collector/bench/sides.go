@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -253,6 +254,12 @@ func sizeOf(path string) int64 {
 	return 0
 }
 
+// forgetPeak shrinks this process, since Linux starts a child's peak memory at its parent's.
+func forgetPeak() {
+	debug.FreeOSMemory()
+	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) // Other systems have no such file, and need none.
+}
+
 // timeCommand runs a whole command. For pytest, status 1 is a failing test, which is an outcome.
 func timeCommand(ctx context.Context, cmd *exec.Cmd) (measurement, error) {
 	output, err := os.CreateTemp("", "flux")
@@ -262,6 +269,7 @@ func timeCommand(ctx context.Context, cmd *exec.Cmd) (measurement, error) {
 	defer os.Remove(output.Name())
 	defer output.Close()
 	cmd.Stdout, cmd.Stderr = output, output
+	forgetPeak()
 	start := time.Now()
 	if err := cmd.Start(); err != nil {
 		return measurement{}, err
