@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/fluxtrace/fluxtrace/collector/python"
 )
 
 // Repo is a repository and its environment, as they were when its questions were made.
@@ -39,7 +41,7 @@ func HashSources(root string) (map[string]string, error) {
 			return strings.HasSuffix(name, ".py") || slices.Contains(pytestConfigs, name)
 		}
 		return !strings.HasPrefix(name, ".") && name != "node_modules" && name != "__pycache__" && !IsOutput(path) &&
-			!exists(filepath.Join(path, "pyvenv.cfg")) && !exists(filepath.Join(path, "conda-meta"))
+			!python.IsEnvironment(path)
 	})
 }
 
