@@ -1,5 +1,6 @@
 """Imports the pinned pydevd without a trace of it in the program's imports."""
 
+import codecs
 import os
 import sys
 import threading
@@ -37,10 +38,12 @@ def load_tune(pydevd_dir: str, settings: dict[str, str]) -> Any:
     finders, sys.meta_path = sys.meta_path, [finder for finder in sys.meta_path if isinstance(finder, type)]
     os.environ.update(settings)
     numbers, vars(threading)["_counter"] = vars(threading)["_counter"], int  # It makes a Thread, which takes a number.
+    lookup = codecs.lookup  # It loads the idna codec ahead of need, which is the test's to import.
+    vars(codecs)["lookup"] = lambda name: lookup("ascii" if name == "idna" else name)
     try:
         return import_module(".tune", __package__)
     finally:
-        vars(threading)["_counter"] = numbers
+        vars(threading)["_counter"], vars(codecs)["lookup"] = numbers, lookup
         for name in placeholders:
             del sys.modules[name]
         for name in sys.modules.keys() - loaded:  # A test that imports one of these does so itself, as untraced.
