@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -14,6 +15,35 @@ import (
 const OutputMarker = "journal.jsonl"
 
 const maxWatched = 200_000 // files; a repository's own are far fewer
+
+// Watch finds the files of a repository that change. A nil one finds none.
+type Watch struct {
+	project *Project
+	started time.Time
+	before  func() fileStates
+}
+
+// Watch begins to look at the repository's files. That takes a while, which pytest's start can hide.
+func (p *Project) Watch() *Watch {
+	w := &Watch{p, time.Now(), sync.OnceValue(p.statFiles)}
+	go w.before()
+	return w
+}
+
+// Ready waits until every later change will be found.
+func (w *Watch) Ready() {
+	if w != nil {
+		w.before()
+	}
+}
+
+// Changed lists the files that have changed so far, but for output, if that is a file.
+func (w *Watch) Changed(output io.Writer) []string {
+	if w == nil {
+		return nil
+	}
+	return w.before().changed(w.project.statFiles(), w.started, output)
+}
 
 // fileStates is what the files of a repository looked like, by relative path.
 type fileStates map[string]fs.FileInfo

@@ -2,11 +2,13 @@ package collector
 
 import (
 	"reflect"
+	"runtime"
 	"slices"
 	"sync"
 )
 
-const maxKept = 16
+// maxKept leaves room for a process on each core, beside those of a harvest's ten hash seeds.
+var maxKept = 14 + runtime.GOMAXPROCS(0)
 
 // pool keeps idle processes that have collected and run no test, so that runs can be forked from them.
 type pool struct {

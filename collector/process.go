@@ -39,6 +39,7 @@ type process struct {
 	pid     int
 	scratch string
 	control *net.UnixConn
+	setup   *net.UnixConn // for the handshake
 	replies *json.Decoder
 	listing listing
 	output  tail
@@ -53,13 +54,12 @@ type process struct {
 type job struct {
 	Fork       bool   `json:"fork"`
 	Tests      []int  `json:"tests"` // positions in the listing; nil for all
-	Step       bool   `json:"step"`
 	Candidates string `json:"candidates"`
 	MaxValue   int    `json:"max_value"`
 	Memory     int64  `json:"memory"`
 }
 
-// start launches pytest and waits until it has collected.
+// start launches pytest and waits until it has collected, and its debugger has its settings.
 func (p *Project) start(ctx context.Context, how launch, timeout time.Duration) (*process, error) {
 	proc, err := p.spawn(ctx, how)
 	if err != nil {
@@ -76,6 +76,14 @@ func (p *Project) start(ctx context.Context, how launch, timeout time.Duration) 
 		proc.wait(ctx)
 		proc.kill()
 		return nil, cmp.Or(context.Cause(ctx), p.startError(ctx, how, proc))
+	}
+	if how.ListOnly {
+		return proc, nil
+	}
+	if err := handshake(ctx, proc.setup); err != nil {
+		proc.wait(ctx)
+		proc.kill()
+		return nil, cmp.Or(context.Cause(ctx), debuggerError(proc.status, proc))
 	}
 	return proc, nil
 }
@@ -106,6 +114,12 @@ func (p *Project) spawn(ctx context.Context, how launch) (_ *process, err error)
 	}
 	defer theirs.Close()
 	closers = append(closers, control.Close)
+	setup, theirSetup, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirSetup.Close()
+	closers = append(closers, setup.Close)
 	screen, terminal, err := openOutput(p.Config.NoTTY)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open a pseudo-terminal (try --no-tty): %w", err)
@@ -114,11 +128,11 @@ func (p *Project) spawn(ctx context.Context, how launch) (_ *process, err error)
 	closers = append(closers, screen.Close)
 
 	// Standard input stays empty, so that a test that reads it does not wait.
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = terminal, terminal, []*os.File{theirs}
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = terminal, terminal, []*os.File{theirs, theirSetup}
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w", p.Python.Path, err)
 	}
-	proc.pid, proc.control, proc.replies = cmd.Process.Pid, control, json.NewDecoder(control)
+	proc.pid, proc.control, proc.setup, proc.replies = cmd.Process.Pid, control, setup, json.NewDecoder(control)
 	go func() {
 		defer close(proc.drained)
 		_, _ = io.Copy(&proc.output, screen) // A pseudo-terminal ends with an error, not with EOF.

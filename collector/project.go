@@ -59,6 +59,8 @@ type Request struct {
 	Env     []string // NAME=VALUE, over Config.Env
 	// Unwatched spares the two walks of the repository that find the files which the tests changed.
 	Unwatched bool
+	// Raw leaves the trace uncompressed, for a trace.NewRawReader in this process.
+	Raw bool
 	// Recheck runs the tests once more, with nothing in scope, if one fails after a repr of the
 	// program's own was taken. If it then passes, the trace gets a gap.
 	Recheck  bool

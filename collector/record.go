@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/fluxtrace/fluxtrace/collector/python"
@@ -34,19 +33,17 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 	if err != nil {
 		return nil, err
 	}
-	statFiles := p.statFiles
-	if request.Unwatched {
-		statFiles = func() fileStates { return nil }
+	var watch *Watch
+	if !request.Unwatched {
+		watch = p.Watch()
 	}
-	started, before := time.Now(), sync.OnceValue(statFiles)
-	go before() // pytest's start hides the time that this takes
 
-	work := job{Step: request.Mode == Step, Candidates: scope.candidates(), MaxValue: request.MaxValue, Memory: request.MaxMemory}
+	work := job{Candidates: scope.candidates(), MaxValue: request.MaxValue, Memory: request.MaxMemory}
 	proc, how, err := p.processFor(ctx, request, args, &work)
 	if err != nil {
 		return nil, err
 	}
-	before()
+	watch.Ready()
 	reusable := false
 	defer func() {
 		if reusable {
@@ -56,18 +53,23 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 		}
 	}()
 
-	writer, err := trace.NewWriter(w, p.header(request, args))
+	newWriter := trace.NewWriter
+	if request.Raw {
+		newWriter = trace.NewRawWriter
+	}
+	writer, err := newWriter(w, p.header(request, args))
 	if err != nil {
 		return nil, err
 	}
 	defer writer.Close()
 	run := newRecorder(p, request, scope, writer, proc.listing.Tests)
+	run.result.Forked = work.Fork
 	run.progress.Total = cmp.Or(len(work.Tests), len(proc.listing.Tests))
 	if reusable, err = run.drive(ctx, proc, work); err != nil {
 		return nil, err
 	}
 	run.result.Output = run.secrets.Replace(proc.output.take())
-	run.result.Changed = before().changed(statFiles(), started, w)
+	run.result.Changed = watch.Changed(w)
 	if request.Recheck && run.ranOwnRepr && len(run.result.Gaps) == 0 && len(run.result.Failures()) > 0 {
 		run.recheck(ctx)
 	}
@@ -113,7 +115,7 @@ func (p *Project) header(request Request, args []string) trace.Header {
 // processFor returns a process that is ready for the job: a kept one to fork from, where that is
 // allowed and possible, or else a fresh one.
 func (p *Project) processFor(ctx context.Context, request Request, args []string, work *job) (*process, launch, error) {
-	how := launch{Env: request.Env, HashSeed: request.HashSeed, Step: work.Step}
+	how := launch{Env: request.Env, HashSeed: request.HashSeed, Step: request.Mode == Step}
 	if request.Fork && len(args) > 0 {
 		var err error
 		if how.Args, err = p.locate(request.Collect); err != nil {
@@ -197,8 +199,7 @@ func (r *recorder) drive(parent context.Context, proc *process, work job) (reusa
 	case cause != nil:
 		return false, cause
 	case r.progress.Test == "":
-		return false, fmt.Errorf("the debugger could not start (%s): %s; `fluxtrace doctor` checks the environment",
-			describeExit(status), causeIn(proc.output.take()))
+		return false, debuggerError(status, proc)
 	default:
 		r.gap("crashed", fmt.Sprintf("the traced process ended abruptly (%s): see whether the test also does so under plain pytest",
 			describeExit(status)))

@@ -10,6 +10,7 @@ import (
 
 // Result sums up a run. Its parts are in the trace too, but for Output and Files.
 type Result struct {
+	Forked   bool // from a kept process
 	Outcomes []trace.Outcome
 	Gaps     []trace.Gap
 	Children []trace.Child

@@ -35,18 +35,33 @@ type stop struct {
 	stack  *dap.Call
 }
 
-func newSession(ctx context.Context, conn net.Conn, run *recorder) *session {
-	s := &session{ctx: ctx, run: run, ready: make(chan struct{}), finished: make(chan struct{})}
-	s.client = dap.NewClient(conn, s.handle)
-	close(s.ready)
-	s.send(
+// handshake gives a process's debugger its settings, once for all the runs that are forked from it.
+func handshake(ctx context.Context, conn net.Conn) error {
+	client := dap.NewClient(conn, func(dap.Event) {})
+	defer client.Close()
+	var calls []*dap.Call
+	for _, request := range []godap.RequestMessage{
 		&godap.InitializeRequest{Arguments: godap.InitializeRequestArguments{
 			AdapterID: "debugpy", ClientID: "fluxtrace", LinesStartAt1: true, ColumnsStartAt1: true, PathFormat: "path"}},
 		&godap.AttachRequest{Arguments: json.RawMessage(
 			`{"justMyCode":false,"showReturnValue":false,"steppingResumesAllThreads":false,"stopAllThreadsOnSuspend":false}`)},
 		&godap.SetExceptionBreakpointsRequest{Arguments: godap.SetExceptionBreakpointsArguments{Filters: []string{"raised"}}},
 		&godap.ConfigurationDoneRequest{},
-	)
+	} {
+		calls = append(calls, client.Send(ctx, request))
+	}
+	for _, call := range calls {
+		if _, err := call.Wait(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newSession(ctx context.Context, conn net.Conn, run *recorder) *session {
+	s := &session{ctx: ctx, run: run, ready: make(chan struct{}), finished: make(chan struct{})}
+	s.client = dap.NewClient(conn, s.handle)
+	close(s.ready)
 	return s
 }
 

@@ -29,6 +29,11 @@ func (p *Project) startError(ctx context.Context, how launch, proc *process) err
 		describeExit(proc.status), causeIn(output), p.Root, Withheld)
 }
 
+func debuggerError(status error, proc *process) error {
+	return fmt.Errorf("the debugger could not start (%s): %s; `fluxtrace doctor` checks the environment",
+		describeExit(status), causeIn(proc.output.take()))
+}
+
 func (p *Project) noSuchTest(ctx context.Context, id string) error {
 	file, name, _ := strings.Cut(id, "::")
 	tests, err := p.List(ctx, []string{file})

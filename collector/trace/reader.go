@@ -64,8 +64,18 @@ func NewReader(r io.Reader) (*Reader, error) {
 	return reader, nil
 }
 
+// NewRawReader reads the header of what a NewRawWriter writes.
+func NewRawReader(r io.Reader) (*Reader, error) {
+	reader := new(Reader)
+	if err := reader.readHeader(r); err != nil {
+		return nil, err
+	}
+	return reader, nil
+}
+
+const remedy = "make one with `fluxtrace trace -o FILE`"
+
 func (r *Reader) start(from io.Reader) error {
-	const remedy = "make one with `fluxtrace trace -o FILE`"
 	buffered := bufio.NewReaderSize(from, 64<<10)
 	magic, err := buffered.Peek(len(zstdMagic))
 	switch {
@@ -80,7 +90,11 @@ func (r *Reader) start(from io.Reader) error {
 	if err != nil {
 		return err
 	}
-	r.in = newDecoder(r.unzip)
+	return r.readHeader(r.unzip)
+}
+
+func (r *Reader) readHeader(records io.Reader) error {
+	r.in = newDecoder(records)
 	if r.in.peek(); r.in.err != nil {
 		return r.explain(r.in.err)
 	}

@@ -18,7 +18,7 @@ const (
 // Writer streams a trace. It starts no goroutine and is not safe for concurrent use. After an
 // error every call returns that error.
 type Writer struct {
-	zip   *zstd.Encoder
+	zip   stream
 	out   *encoder
 	files map[[3]string]int // by path, module and text
 	funcs map[*Func]int
@@ -28,12 +28,32 @@ type Writer struct {
 	err   error
 }
 
+// stream is where a Writer's encoded records go.
+type stream interface {
+	io.WriteCloser
+	Flush() error
+}
+
+// rawStream passes them on as they are.
+type rawStream struct{ io.Writer }
+
+func (rawStream) Flush() error { return nil }
+func (rawStream) Close() error { return nil }
+
 // NewWriter starts a trace on w, and writes its header through at once.
 func NewWriter(w io.Writer, h Header) (*Writer, error) {
 	zip, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(writeWindow))
 	if err != nil {
 		return nil, err
 	}
+	return newWriter(zip, h)
+}
+
+// NewRawWriter is NewWriter without the compression, which is most of the cost of a short trace. What it
+// writes is no .flux file: it is for a NewRawReader in the same program.
+func NewRawWriter(w io.Writer, h Header) (*Writer, error) { return newWriter(rawStream{w}, h) }
+
+func newWriter(zip stream, h Header) (*Writer, error) {
 	writer := &Writer{zip: zip, out: newEncoder(), files: map[[3]string]int{}, funcs: map[*Func]int{}}
 	if err := errors.Join(writer.out.tagged(signature, Version), writer.out.tagged(tagHeader, h)); err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ func (a *asker) confirmer(ctx context.Context, b *batch, runs []*run) func(i int
 	again := sync.OnceValue(func() *run {
 		request := a.request(b, a.scope(b), first.seed)
 		request.Fork = false
-		return a.run(ctx, a.reserve(1), request, a.queries(b))
+		return a.run(ctx, a.enter, request, a.queries(b))
 	})
 	undisturbed := sync.OnceValue(func() error { return a.checkUndisturbed(ctx, b, first) })
 	return func(i int) error {
@@ -83,7 +83,7 @@ func (a *asker) checkUndisturbed(ctx context.Context, b *batch, first *run) erro
 		scope.Targets = append(scope.Targets, trace.Target{Func: target.Func, Capture: trace.Capture{Lines: true}})
 		queries = append(queries, questions.Query{Spec: questions.Spec{Ask: "call_count", Func: target.Func.Name}})
 	}
-	plain := a.run(ctx, a.reserve(1), a.request(b, scope, first.seed), queries)
+	plain := a.run(ctx, a.enter, a.request(b, scope, first.seed), queries)
 	if plain.err != nil {
 		return fmt.Errorf("the run that was to confirm the answer failed: %w", plain.err)
 	}

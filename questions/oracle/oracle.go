@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
@@ -33,6 +32,8 @@ type Options struct {
 	Unconfirmed bool
 	// Cold starts every run as a fresh process. Otherwise the runs of several jobs are forked.
 	Cold bool
+	// Unwatched does not look for files that the tests change.
+	Unwatched bool
 
 	Timeout   time.Duration // these four are those of collector.Request
 	MaxEvents int
@@ -55,7 +56,7 @@ type Result struct {
 	Features questions.Features
 	Notes    []questions.Note
 	More     int // notes beyond Options.Explain
-	// Run is the first run, with its tests' outcomes and the files they changed; nil if none started.
+	// Run is the first run, with its tests' outcomes and the files that any job changed; nil if none started.
 	// A failing test is no error. Jobs that shared a run share this value.
 	Run *collector.Result
 }
@@ -66,25 +67,44 @@ type Result struct {
 // job's repr or predicate, which may run the program's own code, never bears on another's answer.
 func Ask(ctx context.Context, project *collector.Project, jobs []questions.Job, options Options) []Result {
 	a := newAsker(ctx, project, options, len(jobs))
+	var watch *collector.Watch
+	if !options.Unwatched {
+		watch = project.Watch()
+	}
 	var all errgroup.Group
 	all.SetLimit(a.Workers)
-	for _, b := range a.plan(ctx, jobs) {
+	batches := a.plan(ctx, jobs)
+	if !a.Cold {
+		a.expectForks(batches)
+		all.SetLimit(lookahead * a.Workers)
+	}
+	watch.Ready()
+	for _, b := range batches {
 		all.Go(func() error {
 			a.answer(ctx, b)
 			return nil
 		})
 	}
 	_ = all.Wait() // errors go to the results
+	changed := watch.Changed(nil)
+	for _, result := range a.results {
+		if result.Run != nil {
+			result.Run.Changed = changed
+		}
+	}
 	return a.results
 }
+
+// lookahead is how many batches are under way for each worker, so that one is ready while others wait for their process.
+const lookahead = 6
 
 // asker is one call of Ask.
 type asker struct {
 	Options
 	project *collector.Project
 	commit  func() string
-	pinned  bool                // the project's environment sets the hash seed
-	room    *semaphore.Weighted // for Workers runs
+	pinned  bool // the project's environment sets the hash seed
+	*schedule
 
 	mu      sync.Mutex
 	results []Result
@@ -101,7 +121,7 @@ type batch struct {
 func newAsker(ctx context.Context, project *collector.Project, options Options, jobs int) *asker {
 	a := &asker{Options: options, project: project, results: make([]Result, jobs)}
 	a.Workers = cmp.Or(a.Workers, max(runtime.GOMAXPROCS(0), 2))
-	a.room = semaphore.NewWeighted(int64(a.Workers))
+	a.schedule = newSchedule(a.Workers)
 	a.Repo = cmp.Or(a.Repo, filepath.Base(project.Root))
 	a.Cold = a.Cold || jobs == 1
 	a.commit = sync.OnceValue(func() string { return Commit(ctx, project.Root) })
@@ -165,6 +185,21 @@ func (a *asker) plan(ctx context.Context, jobs []questions.Job) []*batch {
 	}
 	slices.SortStableFunc(batches, func(a, b *batch) int { return slices.Compare(a.tests, b.tests) })
 	return batches
+}
+
+func (a *asker) expectForks(batches []*batch) {
+	for _, b := range batches {
+		a.allFiles = append(a.allFiles, b.tests...)
+	}
+	a.allFiles = filesOf(a.allFiles)
+	var requests []collector.Request
+	for _, b := range batches {
+		requests = append(requests, a.repeat(b, 0))
+		for i := 1; i < len(a.HashSeeds); i++ {
+			requests = append(requests, a.shared(a.repeat(b, i)))
+		}
+	}
+	a.expect(requests)
 }
 
 func (a *asker) finish(job int, result Result) {

@@ -108,6 +108,27 @@ func TestOnlyAnswersThatHoldAgainAreGiven(t *testing.T) {
 		results[7].Features)
 }
 
+func TestAnotherJobsImportsDoNotSpoilAConfirmation(t *testing.T) {
+	project, err := collector.Open(t.Context(), collector.Config{Python: pythontest.Default(t), Repo: pythontest.Repo(t, map[string]string{
+		"m.py":      "SIZE = 1\ndef same(value):\n    return value\n",
+		"test_a.py": "import m\ndef test_a(): m.same(m.SIZE)\ndef test_hash(): m.same(hash('text'))\n",
+		"test_b.py": "import m\nm.SIZE = 2\ndef test_b(): m.same(m.SIZE), open('made', 'a').close()\n",
+	})})
+	require.NoError(t, err)
+	defer project.Close()
+	var jobs []questions.Job
+	for _, test := range []string{"test_a.py::test_a", "test_b.py::test_b", "test_a.py::test_hash"} {
+		jobs = append(jobs, questions.Job{Spec: returned, Tests: []string{test}})
+	}
+	results := oracle.Ask(t.Context(), project, jobs, oracle.Options{})
+	for i, want := range []string{`{"return_value":"1"}`, `{"return_value":"2"}`} {
+		require.NoError(t, results[i].Err)
+		assert.JSONEq(t, want, string(results[i].Record.Answer))
+	}
+	assert.Equal(t, questions.HashSeed, questions.ReasonOf(results[2].Err))
+	assert.Equal(t, []string{"made"}, results[1].Run.Changed)
+}
+
 func TestAPinnedSeedIsPartOfTheQuestion(t *testing.T) {
 	result := oracle.Ask(t.Context(), open(t, "PYTHONHASHSEED=7"), []questions.Job{job("test_hash", returned)}, oracle.Options{})[0]
 	require.NoError(t, result.Err)

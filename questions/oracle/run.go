@@ -37,15 +37,12 @@ func (a *asker) runAll(ctx context.Context, b *batch) []*run {
 	}
 	alone := make([]*run, len(runs))
 	for i := range runs {
-		alone[i] = a.run(ctx, a.reserve(a.Workers), a.repeat(b, i), a.queries(b))
+		alone[i] = a.run(ctx, a.enterAlone, a.repeat(b, i), a.queries(b))
 	}
 	// A test that passed once and fails now has met what the earlier runs left behind.
 	if alone[0].err != nil || slices.ContainsFunc(runs, func(r *run) bool { return r.err == nil && r.failures() < alone[0].failures() }) {
 		return runs
 	}
-	changed := slices.Concat(runs[0].summary.Changed, alone[0].summary.Changed)
-	slices.Sort(changed)
-	alone[0].summary.Changed = slices.Compact(changed)
 	return alone
 }
 
@@ -54,12 +51,14 @@ func (r *run) failures() int { return len(r.summary.Failures()) }
 func (a *asker) runTogether(ctx context.Context, b *batch) []*run {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	runs, release := make([]*run, len(a.HashSeeds)), a.reserve(1)
+	runs, shared := make([]*run, len(a.HashSeeds)), make([]bool, len(a.HashSeeds))
 	var repeats sync.WaitGroup
 	for i := 1; i < len(runs); i++ {
-		repeats.Go(func() { runs[i] = a.run(ctx, a.reserve(1), a.repeat(b, i), a.queries(b)) })
+		request := a.shared(a.repeat(b, i))
+		shared[i] = request.Collect != nil
+		repeats.Go(func() { runs[i] = a.run(ctx, a.enter, request, a.queries(b)) })
 	}
-	runs[0] = a.run(ctx, release, a.repeat(b, 0), a.queries(b))
+	runs[0] = a.run(ctx, a.enter, a.repeat(b, 0), a.queries(b))
 	needed := len(runs)
 	// With no answer there is nothing to confirm, unless a collision is why there is none.
 	if first := runs[0]; first.err != nil || !first.answers() && (first.failures() == 0 || len(first.summary.Gaps) > 0) {
@@ -67,7 +66,29 @@ func (a *asker) runTogether(ctx context.Context, b *batch) []*run {
 		needed = 1
 	}
 	repeats.Wait()
+	for i := 1; i < needed; i++ {
+		if shared[i] && (runs[i].err != nil || !runs[i].summary.Forked) {
+			a.unshared.Store(true)
+		}
+		// Importing the other jobs' test files may be what made the difference.
+		if shared[i] && !runs[0].agreesWith(runs[i]) {
+			runs[i] = a.run(ctx, a.enter, a.repeat(b, i), a.queries(b))
+		}
+	}
 	return runs[:needed]
+}
+
+// agreesWith reports whether another run ends as this one does, and has each answer that it has.
+func (r *run) agreesWith(other *run) bool {
+	if other.err != nil || !r.endsAs(other) {
+		return false
+	}
+	for i, result := range r.sheet.Results {
+		if result.Err == nil && difference(r, other, i) != "" {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *run) answers() bool {
@@ -86,13 +107,6 @@ func (r *run) endsAs(other *run) bool {
 	})
 }
 
-// reserve waits for room for so many runs, and returns the function that gives it back.
-func (a *asker) reserve(runs int) (release func()) {
-	// Every run ends when its context does, so this wait ends too.
-	_ = a.room.Acquire(context.Background(), int64(runs))
-	return func() { a.room.Release(int64(runs)) }
-}
-
 // repeat returns the request for a batch's run under the i-th hash seed.
 func (a *asker) repeat(b *batch, i int) collector.Request {
 	request := a.request(b, a.scope(b), a.HashSeeds[i])
@@ -106,7 +120,7 @@ func (a *asker) repeat(b *batch, i int) collector.Request {
 
 func (a *asker) request(b *batch, scope trace.Scope, seed string) collector.Request {
 	return collector.Request{
-		Tests: b.tests, Scope: scope, Mode: a.Mode, HashSeed: seed, Fork: !a.Cold,
+		Tests: b.tests, Scope: scope, Mode: a.Mode, HashSeed: seed, Fork: !a.Cold, Raw: true, Unwatched: true,
 		Timeout: a.Timeout, MaxEvents: a.MaxEvents, MaxValue: a.MaxValue, MaxMemory: a.MaxMemory,
 	}
 }
@@ -120,8 +134,8 @@ func (a *asker) queries(b *batch) []questions.Query {
 }
 
 // run answers from a run's trace while it is being made.
-func (a *asker) run(ctx context.Context, release func(), request collector.Request, queries []questions.Query) *run {
-	defer release()
+func (a *asker) run(ctx context.Context, enter func(collector.Request) func(), request collector.Request, queries []questions.Query) *run {
+	defer enter(request)()
 	r := &run{seed: request.HashSeed, err: ctx.Err()}
 	if r.err != nil {
 		return r
@@ -141,7 +155,7 @@ func (a *asker) run(ctx context.Context, release func(), request collector.Reque
 }
 
 func answerStream(ctx context.Context, stream io.Reader, queries []questions.Query) (*questions.Sheet, error) {
-	reader, err := trace.NewReader(stream)
+	reader, err := trace.NewRawReader(stream)
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,8 @@ func (v *Vetter) Confirm(ctx context.Context, c *Candidate, others []string) err
 	v.alone.RLock()
 	defer v.alone.RUnlock()
 	gold := oracle.Ask(ctx, v.Project, []questions.Job{{Spec: c.Record.Spec, Tests: c.Tests}}, oracle.Options{
-		Cold: true, Unconfirmed: true, HashSeeds: []string{strconv.Itoa(repeats + 1)}, Timeout: v.Timeout, MaxMemory: v.MaxMemory,
+		Cold: true, Unconfirmed: true, Unwatched: true, HashSeeds: []string{strconv.Itoa(repeats + 1)},
+		Timeout: v.Timeout, MaxMemory: v.MaxMemory,
 	})[0]
 	switch {
 	case ctx.Err() != nil:
@@ -90,7 +91,7 @@ func (v *Vetter) claim(done [repeats]bool) (repeat int, release func()) {
 
 func (v *Vetter) repeat(ctx context.Context, c *Candidate, plan *questions.Plan, repeat int) error {
 	request := v.fork(c.Tests, plan.Scope)
-	request.HashSeed, request.Unwatched = strconv.Itoa(repeat+1), true // the draft's run was watched
+	request.HashSeed = strconv.Itoa(repeat + 1)
 	if zone, ok := zones[repeat]; ok {
 		request.Env = []string{zone}
 	}

@@ -113,7 +113,7 @@ func (v *Vetter) Survey(ctx context.Context, tests []string, maxEvents int) (*Ob
 		}
 	}
 	request := v.fork(tests, scope)
-	request.MaxEvents = maxEvents
+	request.MaxEvents, request.Unwatched = maxEvents, false
 	run, err := v.record(ctx, request)
 	if err != nil {
 		return nil, err

@@ -36,18 +36,19 @@ func (r *Run) Events(yield func(*trace.Event) bool) {
 	}
 }
 
-// Fork runs tests in a fork of a kept process. Changed lists only files that these tests write
-// each time: other runs, and other programs, may be writing into the repository meanwhile.
+// Fork runs tests that have been observed once more, in a fork of a kept process.
 func (v *Vetter) Fork(ctx context.Context, tests []string, scope trace.Scope) (*Run, error) {
 	return v.record(ctx, v.fork(tests, scope))
 }
 
 func (v *Vetter) fork(tests []string, scope trace.Scope) collector.Request {
-	return collector.Request{Tests: tests, Scope: scope, Fork: true, Collect: v.collect}
+	return collector.Request{Tests: tests, Scope: scope, Fork: true, Collect: v.collect, Unwatched: true}
 }
 
+// record leaves in Changed only files that these tests write each time: other runs, and other
+// programs, may be writing into the repository meanwhile.
 func (v *Vetter) record(ctx context.Context, request collector.Request) (*Run, error) {
-	request.Timeout, request.MaxMemory = v.Timeout, v.MaxMemory
+	request.Timeout, request.MaxMemory, request.Raw = v.Timeout, v.MaxMemory, true
 	request.MaxEvents = cmp.Or(request.MaxEvents, MaxEvents)
 	v.alone.RLock()
 	run, err := v.recordOnce(ctx, request)
@@ -76,7 +77,7 @@ func (v *Vetter) recordOnce(ctx context.Context, request collector.Request) (*Ru
 		return nil, questions.Refuse(CannotRun, "%v", err)
 	}
 	result.Changed = slices.DeleteFunc(result.Changed, v.isOutput)
-	reader, err := trace.NewReader(&stream)
+	reader, err := trace.NewRawReader(&stream)
 	if err != nil {
 		return nil, err
 	}

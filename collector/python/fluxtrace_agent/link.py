@@ -27,12 +27,19 @@ def escape(text: str) -> str:
 
 
 class Link:
-    def __init__(self, socket: int, spool: int) -> None:
-        self._in = BufferedReader(FileIO(socket, "r", closefd=False))
-        self._out = BufferedWriter(FileIO(socket, "w", closefd=False))
-        self._spool = mmap.mmap(spool, 0)
+    def __init__(self, socket: int) -> None:
         self._lock = RLock()
         self._batch = 0
+        self._connect(socket)
+
+    def _connect(self, socket: int) -> None:
+        self._in = BufferedReader(FileIO(socket, "r", closefd=False))
+        self._out = BufferedWriter(FileIO(socket, "w", closefd=False))
+
+    def begin(self, socket: int, spool: int) -> None:
+        """Go on over a run's own socket, and start to take its records."""
+        self._connect(socket)
+        self._spool = mmap.mmap(spool, 0)
         self.append: Callable[[bytes], object] = self._spool.write
         self._open_batch()
 

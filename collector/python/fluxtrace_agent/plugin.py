@@ -22,6 +22,7 @@ from .loading import load_tune
 
 _SETTINGS = json.loads(os.environ.pop("FLUXTRACE_AGENT"))
 _CONTROL = 3  # A socket to Go, for the list of tests and for jobs.
+_HANDSHAKE = 4  # One for the debugger's settings, which all jobs share.
 # They shuffle, repeat, kill or move tests. Their options and markers stay known.
 _DISTURBING = "randomly random_order reverse pytest_reverse rerunfailures flaky pytest-retry timeout pytest_forked"
 _MARKERS = "flaky timeout random_order forked"
@@ -34,6 +35,7 @@ def _leave_no_trace() -> None:
     if rest:
         os.environ["PYTHONPATH"] = rest
     os.set_inheritable(_CONTROL, False)
+    os.set_inheritable(_HANDSHAKE, False)
 
 
 _leave_no_trace()
@@ -96,10 +98,12 @@ class Run:
         control = socket.SocketType(fileno=_CONTROL)
         listing = {"tests": [_describe(item) for item in session.items], "errors": self._errors}
         control.sendall(json.dumps({**listing, "forkable": not early and not _thread._count()}).encode())
-        tune = load_tune(_SETTINGS["pydevd"], _SETTINGS["environment"]) if _SETTINGS["pydevd"] else None
+        link = Link(_HANDSHAKE)
+        if _SETTINGS["pydevd"]:
+            self._debugger = load_tune(_SETTINGS["pydevd"], _SETTINGS["environment"]).configure(link, _SETTINGS["step"])
+        os.close(_HANDSHAKE)
         job, descriptors = self._next_job(control)
         control.detach()
-        assert tune is not None
 
         if job["tests"] is not None:
             session.items[:] = [session.items[number] for number in job["tests"]]
@@ -111,12 +115,12 @@ class Run:
         if job["memory"]:
             resource.setrlimit(resource.RLIMIT_AS, (job["memory"], job["memory"]))
         values.LIMIT = job["max_value"]
-        self._link = link = Link(*descriptors)
+        link.begin(*descriptors)
+        self._link = link
         for arguments in early:
             link.note("K", *arguments)
-        self._debugger = tune.start(link, job["candidates"], job["step"])
         os.register_at_fork(after_in_child=self._debugger.detach)
-        self._debugger.attach()
+        self._debugger.attach(job["candidates"])
         yield
         link.note("Z")
         link.flush()

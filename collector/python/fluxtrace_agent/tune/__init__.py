@@ -13,7 +13,8 @@ from .stepping import SteppingDebugger
 from .tracing import TracingDebugger
 
 
-def start(link: Link, candidates: str, step: bool) -> Debugger:
+def configure(link: Link, step: bool) -> Debugger:
+    """Return a debugger that has had Go's settings and has no hook in yet, so that forks can share the work."""
     if pydevd.PYDEVD_USE_SYS_MONITORING:
-        return MonitoringDebugger(link, candidates)
-    return SteppingDebugger(link, candidates) if step else TracingDebugger(link, candidates)
+        return MonitoringDebugger(link)
+    return SteppingDebugger(link) if step else TracingDebugger(link)

@@ -83,7 +83,7 @@ def is_internal(frame: FrameType, error: BaseException, capture: Capture) -> boo
 class Debugger:
     """pydevd without its threads and polls: the thread that needs an answer from Go reads it."""
 
-    def __init__(self, link: Link, candidates: str, traced: bool) -> None:
+    def __init__(self, link: Link, traced: bool) -> None:
         _isolate()
         pydevd_defaults.PydevdCustomization.DEFAULT_PROTOCOL = pydevd_constants.HTTP_JSON_PROTOCOL
         self.db = db = pydevd.PyDB()
@@ -92,7 +92,7 @@ class Debugger:
         self.snapshots = Snapshots(link, traced)
         self.failure: type[BaseException] | None = None  # Set without a call, for which there may be no room.
         self._json = private(json)
-        self._is_candidate = regex(candidates).search
+        self._is_candidate: Callable[[str], object] = NOTHING  # Each run has its own.
         self._codes: list[CodeType] = []  # Kept, so that their ids stay theirs.
         self._requests = PyDevJsonCommandProcessor(pydevd_comm.pydevd_base_schema.from_json)
         self._requests.api.remove_all_breakpoints = NOTHING  # Go adds a file's lines a function at a time.
@@ -105,8 +105,8 @@ class Debugger:
         db.notify_thread_created = db.notify_thread_not_alive = db.notify_skipped_step_in_because_of_filters = NOTHING
         self._configure()
 
-    def attach(self) -> None:
-        db = self.db
+    def attach(self, candidates: str) -> None:
+        db, self._is_candidate = self.db, regex(candidates).search
         db.patch_threads()
         db.enable_tracing(db.trace_dispatch, apply_to_all_threads=True)
         self.subscribe()

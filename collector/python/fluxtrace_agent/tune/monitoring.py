@@ -18,8 +18,8 @@ globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 class MonitoringDebugger(Debugger):
     """Runs on pydevd's monitoring back end, where code out of scope is free."""
 
-    def __init__(self, link: Link, candidates: str) -> None:
-        super().__init__(link, candidates, traced=False)
+    def __init__(self, link: Link) -> None:
+        super().__init__(link, traced=False)
         engine: Any = sys.modules[pydevd.pydevd_sys_monitoring.update_monitor_events.__module__]
         self._engine = engine
         self._monitor = engine.monitor

@@ -31,8 +31,8 @@ def _top_frame_only(frame: FrameType) -> Any:
 class SteppingDebugger(TracingDebugger):
     """Runs on pydevd's trace function in every Python version: each event is a stop that Go serves."""
 
-    def __init__(self, link: Link, candidates: str) -> None:
-        super().__init__(link, candidates)
+    def __init__(self, link: Link) -> None:
+        super().__init__(link)
         self._snapshot: Callable[[], object] = NOTHING
         self.db._do_wait_suspend = self._wait
         self.db.in_project_scope = NOTHING  # It reads the file system.

@@ -45,9 +45,9 @@ class _Only:
 class TracingDebugger(Debugger):
     """Runs on pydevd's trace function."""
 
-    def __init__(self, link: Link, candidates: str) -> None:
+    def __init__(self, link: Link) -> None:
         pydevd_tracing._internal_set_trace = self._on_set_trace
-        super().__init__(link, candidates, traced=True)
+        super().__init__(link, traced=True)
         self._thrown: dict[FrameType, int] = {}
         self._held: dict[FrameType, list[object]] = {}
         self._has_finalizer = self._replaced = False
