@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -48,11 +49,19 @@ func ParseSpec(data []byte) (Spec, error) {
 	return spec.Check()
 }
 
+// wholeNumber matches 34 as people and data frames also write it: "34" or 34.0. Three zeros after the
+// point are left to fail, since 1.000 is a thousand to many.
+var wholeNumber = regexp.MustCompile(`^(?:" *(-?\d+)(?:\.00?)? *"|(-?\d+)\.00?)$`)
+
 func (f field) parse(data json.RawMessage) error {
 	if string(data) == "null" {
 		return nil
 	}
-	err := json.Unmarshal(data, f.value)
+	plain := data
+	if _, counts := f.value.(*int); counts {
+		plain = wholeNumber.ReplaceAll(data, []byte("$1$2"))
+	}
+	err := json.Unmarshal(plain, f.value)
 	wanted := "true or false"
 	switch value := f.value.(type) {
 	case *int:

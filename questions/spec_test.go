@@ -30,7 +30,9 @@ func TestABadSpecNamesItsFault(t *testing.T) {
 		loop + `"loop":3,"variable":"x"}`:   `does not take "variable"`,
 		loop + `"loop":3,"invocation":0}`:   "cannot be 0",
 		loop + `"loop":-3}`:                 "cannot be -3",
-		loop + `"loop":"3"}`:                "must be a whole number",
+		loop + `"loop":"0"}`:                "cannot be 0",
+		loop + `"loop":"1.000"}`:            "must be a whole number",
+		loop + `"loop":"3rd"}`:              "must be a whole number",
 		loop + `"loop":3.5}`:                "must be a whole number",
 
 		`{"ask":"call_order","funcs":"f"}`:                                         "must be a list",
@@ -56,6 +58,14 @@ func TestASpecAsPeopleSaveItIsTheSameSpec(t *testing.T) {
 		"\"at\": \"EXIT\", \"variable\": \" N\", \"hit\": null}\r\n\r\n"))
 	require.NoError(t, err)
 	assert.Equal(t, `{"ask":"unique_values","func":"Cart.total","at":"exit","variable":"N"}`, spec.String())
+}
+
+func TestAWholeNumberIsReadHoweverItIsWritten(t *testing.T) {
+	for _, number := range []string{`34`, `"34"`, `" 34 "`, `34.0`, `34.00`, `"34.0"`} {
+		spec, err := questions.ParseSpec([]byte(`{"ask":"total_iterations","func":"f","loop":` + number + `}`))
+		require.NoError(t, err, number)
+		assert.Equal(t, 34, spec.Loop, number)
+	}
 }
 
 func TestJobsAreReadLineByLine(t *testing.T) {
