@@ -154,7 +154,7 @@ func (f *evalFlags) complete(cmd *cobra.Command) (err error) {
 }
 
 func (f *evalFlags) run(cmd *cobra.Command, dir string) error {
-	bench, err := f.source.open(dir)
+	bench, err := f.source.open(dir, f.output)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func newExportCommand() *cobra.Command {
 			if at < 0 {
 				return usagef("--format must be sweflux, hf or inspect")
 			}
-			bench, err := source.open(args[0])
+			bench, err := source.open(args[0], output)
 			if err != nil {
 				return err
 			}

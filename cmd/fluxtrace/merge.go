@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -31,7 +32,7 @@ would have made. The order does not matter. A missing, repeated or foreign shard
 			}
 			job, err := suite.Merge(dirs, output)
 			if err != nil && !errors.Is(err, suite.ErrFinished) {
-				return err
+				return cmp.Or(suite.CheckApart(output, dirs...), err)
 			}
 			if sumUp := afterMerge[job.Command]; sumUp != nil {
 				return sumUp(cmd, output, asJSON)

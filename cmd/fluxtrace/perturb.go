@@ -41,7 +41,7 @@ variant. If the run is cut short, the same command resumes it.`,
 			case options.Jobs < 0 || options.Timeout <= 0 || gibibytes < 1 || gibibytes > 1<<20:
 				return usagef("--jobs, --timeout and --max-memory take amounts above 0")
 			}
-			from, err := places.open(args[0])
+			from, err := places.open(args[0], output)
 			if err != nil {
 				return err
 			}

@@ -25,8 +25,8 @@ func (f *suiteFlags) addRun(cmd *cobra.Command) {
 	addProcessFlags(cmd, &f.config)
 }
 
-// open reads the benchmark, with its repositories where the flags put them.
-func (f *suiteFlags) open(dir string) (*suite.Suite, error) {
+// open reads the benchmark, with its repositories where the flags put them. output is where the command writes.
+func (f *suiteFlags) open(dir, output string) (*suite.Suite, error) {
 	s, err := suite.Open(dir)
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (f *suiteFlags) open(dir string) (*suite.Suite, error) {
 	if err := s.Relocate(f.repos, f.pythons); err != nil {
 		return nil, usageError{err}
 	}
-	return s, nil
+	return s, suite.CheckApart(output, s.Dir)
 }
 
 func addShardFlag(cmd *cobra.Command, shard *suite.Shard) {

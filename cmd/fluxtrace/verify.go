@@ -39,7 +39,7 @@ names that, and does not call the answers wrong.`,
 			if options.Sample < 0 || options.Jobs < 0 {
 				return usagef("--sample and --jobs cannot be negative")
 			}
-			s, err := benchmark.open(args[0])
+			s, err := benchmark.open(args[0], options.Output)
 			if err != nil {
 				return err
 			}

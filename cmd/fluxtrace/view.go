@@ -112,7 +112,7 @@ func (v *viewCommand) writeTrace(cmd *cobra.Command, w io.Writer, args []string)
 }
 
 func (v *viewCommand) writeBenchmark(cmd *cobra.Command, w io.Writer, args []string) (view.Summary, error) {
-	bench, err := v.places.open(args[0])
+	bench, err := v.places.open(args[0], v.output)
 	if err != nil {
 		return view.Summary{}, err
 	}

@@ -77,6 +77,17 @@ func Begin(dir string, job Job) (*Output, error) {
 	return out, nil
 }
 
+// CheckApart refuses an output folder that is one of the job's inputs, which no error may advise to remove.
+func CheckApart(output string, inputs ...string) error {
+	to, _ := os.Stat(output)
+	for _, input := range inputs {
+		if from, _ := os.Stat(input); os.SameFile(from, to) {
+			return fmt.Errorf("%s is what this command reads, so it cannot be the output too: name a new folder with -o", output)
+		}
+	}
+	return nil
+}
+
 // Reopen is Begin for a job that may go on after it has finished: its folder of results becomes unfinished again.
 func Reopen(dir string, job Job) (*Output, error) {
 	out, err := Begin(dir, job)
