@@ -3,7 +3,7 @@
 package python
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
@@ -14,7 +14,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 // The supported versions are CPython 3.oldestMinor to 3.newestMinor.
@@ -66,7 +65,7 @@ func Find(ctx context.Context, repo, path string) (*Interpreter, error) {
 		return nil, fmt.Errorf("%s is a free-threaded build; name one that has the GIL with --python", path)
 	}
 	found.Path = path
-	if filepath.Base(filepath.Dir(path)) == "shims" { // pyenv, asdf and mise
+	if isShim(path) {
 		found.Path = found.Executable
 	}
 	return &found.Interpreter, nil
@@ -102,6 +101,9 @@ func defaultPath(repo string) (path, origin string) {
 	return "python3", ""
 }
 
+// isShim reports whether a program is the stand-in of a version manager: pyenv, asdf or mise.
+func isShim(path string) bool { return filepath.Base(filepath.Dir(path)) == "shims" }
+
 // IsEnvironment reports whether a folder is a virtual environment or one of conda's.
 func IsEnvironment(dir string) bool {
 	return exists(filepath.Join(dir, "pyvenv.cfg")) || exists(filepath.Join(dir, "conda-meta"))
@@ -134,11 +136,11 @@ func probe(ctx context.Context, repo, path string) (*facts, error) {
 	if err != nil {
 		return nil, err
 	}
-	if filepath.Base(filepath.Dir(path)) == "shims" { // A version manager chooses by variables of its own.
+	if isShim(path) { // A version manager chooses by variables of its own.
 		env = os.Environ()
 	}
 	if err := report(ctx, path, repo, env, probeScript, found); err != nil {
-		return nil, fmt.Errorf("%s is not a working Python interpreter: %w; %s", path, err, chooseAnother)
+		return nil, cmp.Or(ctx.Err(), probeFailure(path, err))
 	}
 	// A shim or wrapper may choose another interpreter the next time.
 	if found.Executable == path {
@@ -146,6 +148,19 @@ func probe(ctx context.Context, repo, path string) (*facts, error) {
 		_ = os.WriteFile(memo, text, 0o600) // a memo that is missing or cut only costs another probe
 	}
 	return found, nil
+}
+
+// probeFailure passes on a program's complaint, unless that ends by quoting the script: a Python ends
+// with its exception, and another program with the argument that it made no sense of.
+func probeFailure(path string, complaint error) error {
+	const telling = 10 // characters; a shorter line could be there by chance
+	lines := strings.Split(complaint.Error(), "\n")
+	for line := range strings.Lines(preamble + probeScript) {
+		if line = strings.TrimSpace(line); len(line) >= telling && strings.Contains(lines[len(lines)-1], line) {
+			return fmt.Errorf("%s is not a Python interpreter; %s", path, chooseAnother)
+		}
+	}
+	return fmt.Errorf("%s is not a working Python interpreter: %.300s; %s", path, strings.Join(lines, " "), chooseAnother)
 }
 
 // fingerprint changes when an interpreter is replaced, or its environment made anew.
@@ -171,37 +186,4 @@ func (i *Interpreter) Packages(ctx context.Context) (map[string]string, error) {
 		return nil, fmt.Errorf("listing the packages of %s: %w", i.Path, err)
 	}
 	return versions, nil
-}
-
-// report runs a script in dir, whose modules it cannot import, and decodes the JSON that it prints
-// on a line of its own: start-up hooks may print too.
-func report(ctx context.Context, python, dir string, env []string, script string, into any) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, errors.New("no answer within a minute"))
-	defer cancel()
-	cmd := exec.CommandContext(ctx, python, "-B", "-c", "import sys; sys.path = [p for p in sys.path if p]\n"+script)
-	cmd.Dir, cmd.Env = dir, env
-	printed, err := output(ctx, cmd)
-	if err != nil {
-		return err
-	}
-	for line := range bytes.Lines(printed) {
-		if bytes.HasPrefix(line, []byte("{")) && json.Unmarshal(line, into) == nil {
-			return nil
-		}
-	}
-	return errors.New("it did not run the script that it was given")
-}
-
-// output runs cmd. Its error ends with the last lines of the command's own complaint.
-func output(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
-	cmd.WaitDelay = time.Second
-	printed, err := cmd.Output()
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		lines := strings.Split(strings.TrimSpace(string(exit.Stderr)), "\n")
-		return nil, errors.New(strings.Join(lines[max(0, len(lines)-3):], "\n"))
-	}
-	return printed, err
 }

@@ -123,6 +123,12 @@ func TestFindRefuses(t *testing.T) {
 	assert.ErrorContains(t, err, "$VIRTUAL_ENV")
 }
 
+func TestAProgramThatIsNoPythonIsNamedWithoutTheProbe(t *testing.T) {
+	t.Setenv("FLUXTRACE_CACHE", t.TempDir())
+	_, err := python.Find(t.Context(), "", "/bin/ls")
+	assert.EqualError(t, err, "/bin/ls is not a Python interpreter; name CPython 3.10 to 3.14 with --python")
+}
+
 func TestEnviron(t *testing.T) {
 	for _, name := range []string{"API_TOKEN", "PYTEST_ADDOPTS", "PYTHONOPTIMIZE", "PYTHONDONTWRITEBYTECODE", "https_proxy"} {
 		t.Setenv(name, "withheld")
