@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -96,7 +97,7 @@ type installer struct {
 // user may have told only one of them where their package index is.
 func (i *Interpreter) installers(ctx context.Context) ([]installer, error) {
 	var own struct{ Pip string }
-	if err := report(ctx, i.Path, "", os.Environ(), installerScript, &own); err != nil {
+	if err := report(ctx, i.Path, "", toolEnviron(), installerScript, &own); err != nil {
 		return nil, err
 	}
 	const pipInstall = "install --no-compile --no-user --no-input --disable-pip-version-check --retries 1"
@@ -123,7 +124,9 @@ func runInstaller(ctx context.Context, installer installer, home string) error {
 	defer os.RemoveAll(scratch)
 	cmd := exec.CommandContext(ctx, installer.command[0], installer.command[1:]...)
 	cmd.Args = append(cmd.Args, "--quiet", "--no-deps", "--only-binary", ":all:", "--target", scratch, requirement)
-	cmd.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=1", "PIP_REQUIRE_VIRTUALENV=0")
+	ownSettings := strings.ToUpper(installer.name) + "_" // PIP_ or UV_
+	cmd.Env = append(toolEnviron(slices.Concat([]string{ownSettings}, networkSettings, shimSettings)...),
+		"PYTHONDONTWRITEBYTECODE=1", "PIP_REQUIRE_VIRTUALENV=0")
 	if _, err := output(ctx, cmd); err != nil {
 		return err
 	}

@@ -1,8 +1,11 @@
 package python_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -52,6 +55,40 @@ func TestOfflineInstallNamesTheFlagAndLeavesNothing(t *testing.T) {
 	_, err := find(t, "", pythontest.Default(t)).Debugpy(t.Context(), "")
 	require.ErrorContains(t, err, "--debugpy DIR")
 	assert.Empty(t, pythontest.Snapshot(t, filepath.Join(cache, "debugpy")))
+}
+
+func TestProbesAndInstallersGetTheirSettingsAndNoKeys(t *testing.T) {
+	seen := t.TempDir()
+	// It poses as an interpreter with pip, and as uv. Each use keeps its environment under its first argument's name.
+	tool := `/usr/bin/env >> ` + seen + `/"${1##*/}"; echo '{"Implementation":"CPython","Major":3,"Minor":12,"Pip":"own-pip","Executable":"'$0'"}'`
+	shims := filepath.Join(t.TempDir(), "shims")
+	require.NoError(t, os.Symlink(filepath.Dir(shellScript(t, "python", tool)), shims))
+	t.Setenv("FLUXTRACE_CACHE", t.TempDir())
+	t.Setenv("PATH", filepath.Dir(shellScript(t, "uv", tool)))
+	for _, name := range []string{"OPENAI_API_KEY", "UV_PUBLISH_PASSWORD", "MISE_GITHUB_TOKEN"} {
+		t.Setenv(name, "private")
+	}
+	for _, name := range []string{"PIP_INDEX_URL", "UV_DEFAULT_INDEX", "https_proxy", "SSL_CERT_FILE", "PYENV_VERSION"} {
+		t.Setenv(name, "setting")
+	}
+	_, err := find(t, "", filepath.Join(shims, "python")).Debugpy(t.Context(), "")
+	require.ErrorContains(t, err, "installed no debugpy")
+
+	for use, want := range map[string][]string{
+		"-B":      {"PYENV_VERSION", "SSL_CERT_FILE"},
+		"own-pip": {"PIP_INDEX_URL", "PYENV_VERSION", "SSL_CERT_FILE", "https_proxy"},
+		"pip":     {"PYENV_VERSION", "SSL_CERT_FILE", "UV_DEFAULT_INDEX", "https_proxy"},
+	} {
+		env, err := os.ReadFile(filepath.Join(seen, use))
+		require.NoError(t, err)
+		got := map[string]bool{}
+		for line := range strings.Lines(string(env)) {
+			if name, value, _ := strings.Cut(line, "="); value == "setting\n" || value == "private\n" {
+				got[name] = true
+			}
+		}
+		assert.Equal(t, want, slices.Sorted(maps.Keys(got)), use)
+	}
 }
 
 func TestASuppliedDebugpyIsChecked(t *testing.T) {

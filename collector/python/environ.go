@@ -20,6 +20,30 @@ var allowed = []string{
 	"PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "PYTHONNOUSERSITE", "PYTHONUTF8", "PYTHONIOENCODING",
 }
 
+// Beyond those, the tools that we run need settings of their own. An entry that ends in "_" is a prefix.
+var (
+	shimSettings = []string{"PYENV_", "ASDF_", "MISE_", "XDG_"}
+	// The way to a package index, and the logins for it that a netrc file or a keyring holds.
+	networkSettings = []string{
+		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CLIENT_CERT",
+		"NETRC", "PYTHON_KEYRING_BACKEND", "DBUS_SESSION_BUS_ADDRESS",
+	}
+)
+
+// toolEnviron returns the environment of a tool that is, or starts, an interpreter which may be the
+// repository's own: the allowed variables and the given settings, in either letter case.
+func toolEnviron(settings ...string) []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		wanted := slices.ContainsFunc(settings, func(setting string) bool {
+			return strings.EqualFold(name, setting) || strings.HasSuffix(setting, "_") && strings.HasPrefix(name, setting)
+		})
+		// These share a tool's prefix, but are for publishing or for other services.
+		foreign := strings.HasPrefix(name, "UV_PUBLISH_") || strings.HasSuffix(name, "_TOKEN")
+		return !slices.Contains(allowed, name) && (!wanted || foreign)
+	})
+}
+
 // Environ returns the environment of a traced process, as sorted NAME=VALUE entries: the caller's
 // allowed variables, and each NAME or NAME=VALUE of extra. names are those of extra, sorted.
 func Environ(extra []string) (env, names []string, err error) {

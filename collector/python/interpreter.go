@@ -132,12 +132,9 @@ func probe(ctx context.Context, repo, path string) (*facts, error) {
 	if text, err := os.ReadFile(memo); err == nil && json.Unmarshal(text, found) == nil {
 		return found, nil
 	}
-	env, _, err := Environ(nil) // The interpreter may be the repository's own, which is not shown secrets.
-	if err != nil {
-		return nil, err
-	}
-	if isShim(path) { // A version manager chooses by variables of its own.
-		env = os.Environ()
+	env := toolEnviron()
+	if isShim(path) {
+		env = toolEnviron(shimSettings...)
 	}
 	if err := report(ctx, path, repo, env, probeScript, found); err != nil {
 		return nil, cmp.Or(ctx.Err(), probeFailure(path, err))
@@ -177,12 +174,8 @@ func fingerprint(path string) string {
 
 // Packages returns the version of each installed distribution, by its name in lower case.
 func (i *Interpreter) Packages(ctx context.Context) (map[string]string, error) {
-	env, _, err := Environ(nil)
-	if err != nil {
-		return nil, err
-	}
 	var versions map[string]string
-	if err := report(ctx, i.Path, "", env, packagesScript, &versions); err != nil {
+	if err := report(ctx, i.Path, "", toolEnviron(), packagesScript, &versions); err != nil {
 		return nil, fmt.Errorf("listing the packages of %s: %w", i.Path, err)
 	}
 	return versions, nil
