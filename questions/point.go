@@ -155,18 +155,8 @@ func (s *site) spares(stmt *source.Stmt, probe trace.Probe, reading trace.Readin
 // ownNames returns the locals that no other frame can bind.
 func (s *site) ownNames() []string {
 	if s.private == nil {
-		s.private = append([]string{}, s.fn.Locals()...)
-		s.fn.Node().Inspect(func(n *source.Node) bool {
-			lazy := n
-			for n.Is("NamedExpr") && lazy != nil && !lazy.Is("GeneratorExp") {
-				lazy = lazy.Parent
-			}
-			s.private = slices.DeleteFunc(s.private, func(name string) bool {
-				return n.Is("Nonlocal") && slices.Contains(n.Attrs("names"), name) ||
-					n.Is("NamedExpr") && lazy != nil && n.Child("target").Attr("id") == name
-			})
-			return true
-		})
+		rebound := s.fn.Rebound()
+		s.private = slices.DeleteFunc(append([]string{}, s.fn.Locals()...), func(name string) bool { return rebound[name] })
 	}
 	return s.private
 }

@@ -40,11 +40,10 @@ func (p *invocationPrinter) event(event *trace.Event) {
 
 func startInvocation(event *trace.Event) *invocation {
 	call, fn := new(invocation), event.Func
-	start := fn.File.Offset(fn.FirstLine, 0)
 	call.add(`{"event":"invocation"`)
 	call.placeMembers(event)
 	call.numberMember("line", fn.FirstLine)
-	call.textMember("source", fn.File.Text[start:max(start, fn.File.Offset(fn.EndLine+1, 0))])
+	call.textMember("source", fn.Text())
 	if event.Kind != trace.Call {
 		call.trueMember("continued")
 	}

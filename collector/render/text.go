@@ -183,7 +183,7 @@ func (t *textPrinter) printEntry(frame *textFrame) {
 	if event.Kind != trace.Call {
 		t.add("resume ")
 	}
-	t.styled(bold, strings.TrimPrefix(frame.fn.Name, frame.fn.File.Module+"."))
+	t.styled(bold, frame.fn.Qualname())
 	if event.Kind == trace.Call {
 		t.arguments(event)
 	}

@@ -123,3 +123,12 @@ func (f *Func) Mangle(name string) string {
 	}
 	return "_" + class + name
 }
+
+// Qualname returns the function's name without its module.
+func (f *Func) Qualname() string { return strings.TrimPrefix(f.Name, f.File.Module+".") }
+
+// Text returns the function's whole lines, with its decorators.
+func (f *Func) Text() string {
+	start := f.File.Offset(f.FirstLine, 0)
+	return f.File.Text[start:max(start, f.File.Offset(f.EndLine+1, 0))]
+}

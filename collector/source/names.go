@@ -15,6 +15,26 @@ func (f *Func) Locals() []string { return f.load().locals }
 // Free returns the variables of enclosing functions that the function, or one nested in it, uses.
 func (f *Func) Free() []string { return f.load().free }
 
+// Rebound returns the names that another frame can bind: a nested function by nonlocal, or a generator
+// expression by :=.
+func (f *Func) Rebound() map[string]bool {
+	rebound := map[string]bool{}
+	f.Node().Inspect(func(n *Node) bool {
+		if n.Is("Nonlocal") {
+			for _, name := range n.Attrs("names") {
+				rebound[name] = true
+			}
+		}
+		for outer := n; n.Is("NamedExpr") && outer != nil; outer = outer.Parent {
+			if outer.Is("GeneratorExp") {
+				rebound[n.Child("target").Attr("id")] = true
+			}
+		}
+		return true
+	})
+	return rebound
+}
+
 func (m *model) params() []string {
 	var names []string
 	for _, param := range m.node.params() {

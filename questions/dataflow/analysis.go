@@ -38,20 +38,7 @@ func New(fn *source.Func, variables []string) *Analysis {
 		groups:   make([]*group, len(fn.Stmts())),
 		declared: sync.OnceValue(func() map[string]bool { return declaredNames(fn.File.Text) }),
 	}
-	rebound := map[string]bool{}
-	fn.Node().Inspect(func(n *source.Node) bool {
-		if n.Is("Nonlocal") {
-			for _, name := range n.Attrs("names") {
-				rebound[name] = true
-			}
-		}
-		for outer := n; n.Is("NamedExpr") && outer != nil; outer = outer.Parent {
-			if outer.Is("GeneratorExp") {
-				rebound[n.Child("target").Attr("id")] = true
-			}
-		}
-		return true
-	})
+	rebound := fn.Rebound()
 	for _, name := range fn.Locals() {
 		a.variables[fn.Mangle(name)] = len(a.names)
 		a.names, a.written, a.shared = append(a.names, fn.Mangle(name)), append(a.written, name), append(a.shared, rebound[name])

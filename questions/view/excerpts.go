@@ -90,7 +90,7 @@ func (e *excerpts) of(ctx context.Context, record questions.Record) []int {
 // testsNamed returns the test of that qualname or, for one that is inherited, the file's methods of its name.
 func testsNamed(file *source.File, qualname string) (inherited []*source.Func) {
 	for _, fn := range slices.Backward(file.Funcs) { // Of two definitions the later one counts.
-		if strings.TrimPrefix(fn.Name, file.Module+".") == qualname {
+		if fn.Qualname() == qualname {
 			return []*source.Func{fn}
 		}
 		if fn.Class != "" && strings.HasSuffix(qualname, "."+fn.CodeName) {
@@ -103,10 +103,8 @@ func testsNamed(file *source.File, qualname string) (inherited []*source.Func) {
 func (e *excerpts) number(fn *source.Func, path string, test bool) int {
 	number, known := e.numbers[fn]
 	if !known {
-		file := fn.File
-		lines := highlight(file.Text[file.Offset(fn.FirstLine, 0):file.Offset(fn.EndLine+1, 0)])
 		number = len(e.list)
-		e.numbers[fn], e.list = number, append(e.list, excerpt{strings.TrimPrefix(fn.Name, file.Module+"."), filepath.ToSlash(path), test, fn.FirstLine, lines})
+		e.numbers[fn], e.list = number, append(e.list, excerpt{fn.Qualname(), filepath.ToSlash(path), test, fn.FirstLine, highlight(fn.Text())})
 	}
 	return number
 }
