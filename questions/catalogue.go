@@ -92,10 +92,7 @@ func findRow(name string) (Row, error) {
 	if row, ok := Lookup(name); ok {
 		return row, nil
 	}
-	names := make([]string, len(rows))
-	for i, row := range rows {
-		names[i] = row.Name
-	}
+	names := each(rows, func(row Row) string { return row.Name })
 	problem := fmt.Sprintf("there is no question %q", name)
 	if name == "" {
 		problem = `the spec has no "ask"`

@@ -36,10 +36,7 @@ func ParseSpec(data []byte) (Spec, error) {
 	for _, member := range members {
 		at := slices.IndexFunc(fields, func(f field) bool { return f.name == member.name })
 		if at < 0 {
-			names := make([]string, len(fields))
-			for i, f := range fields {
-				names[i] = f.name
-			}
+			names := each(fields, func(f field) string { return f.name })
 			return spec, badSpec("a spec has no field %q: its fields are %s", member.name, strings.Join(names, ", "))
 		}
 		if err := fields[at].parse(member.value); err != nil {

@@ -82,17 +82,6 @@ func checkSource(ctx context.Context, spec Spec, index *source.Index) error {
 	return nil
 }
 
-// names returns the functions that the spec names.
-func (s Spec) names() []string {
-	return wrap(slices.Concat([]string{s.Func, s.Within}, s.Funcs), "")
-}
-
-// expressions returns the spec's variables or predicates.
-func (s Spec) expressions() []string {
-	all := slices.Concat([]string{s.Variable, s.Predicate}, s.Variables, s.Predicates)
-	return slices.DeleteFunc(all, func(expr string) bool { return expr == "" })
-}
-
 // Resolve returns the checked spec with each function's name replaced by its full name.
 func (s Spec) Resolve(fullName func(string) (string, error)) (Spec, error) {
 	s, err := s.Check()

@@ -331,7 +331,7 @@ func (q *question) checkRun() error {
 		return Refuse(NotReached, "%s has %s in these tests, so there is no invocation %d",
 			spec.Func, plural(q.invocations, "invocation"), spec.Invocation)
 	case len(q.reached) == 0 && (q.row.Topic != Calls || spec.Line != 0):
-		return neverRan(slices.Concat(wrap([]string{spec.Func}, ""), spec.Funcs)...)
+		return neverRan(nonEmpty(append([]string{spec.Func}, spec.Funcs...))...)
 	case spec.Invocation != 0 && q.chosen != nil:
 		return q.inOrder(q.chosen.test)
 	}
@@ -341,7 +341,7 @@ func (q *question) checkRun() error {
 // checkScope checks that the trace would have had the events of every function in the spec.
 func (q *question) checkScope() error {
 	lacks := func(what string) error { return Refuse(NotCaptured, "the trace lacks %s: %s", what, askAfresh) }
-	for _, name := range q.spec.names() {
+	for _, name := range q.spec.Functions() {
 		if !q.hasSite(name) {
 			return lacks(name + ", which was not in its scope or never ran")
 		}

@@ -71,7 +71,7 @@ func (q *question) bind(fn *source.Func) *site {
 
 // bindIdle binds the functions that the spec names, and that never ran although the trace would have shown it.
 func (q *question) bindIdle(files []*source.File) {
-	names := slices.DeleteFunc(q.spec.names(), q.hasSite)
+	names := slices.DeleteFunc(q.spec.Functions(), q.hasSite)
 	for _, file := range files {
 		for _, fn := range file.Outline {
 			switch {

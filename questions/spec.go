@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -74,6 +75,20 @@ func (f field) isSet() bool {
 	default:
 		return *value.(*bool)
 	}
+}
+
+// Functions returns the functions that the spec names.
+func (s Spec) Functions() []string {
+	return nonEmpty(slices.Concat([]string{s.Func}, s.Funcs, []string{s.Within}))
+}
+
+// expressions returns the spec's variables or predicates.
+func (s Spec) expressions() []string {
+	return nonEmpty(slices.Concat([]string{s.Variable, s.Predicate}, s.Variables, s.Predicates))
+}
+
+func nonEmpty(texts []string) []string {
+	return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
 }
 
 // String returns the spec as one line of JSON.
@@ -144,10 +159,10 @@ func (s Spec) checkFields(row Row) error {
 		choices := strings.Split(need, "|")
 		given := slices.DeleteFunc(slices.Clone(choices), func(name string) bool { return !slices.Contains(set, name) })
 		if len(given) == 0 {
-			return badSpec("%s needs %s, as in %s", row.Name, list(wrap(choices, `"`), "or"), row.Example)
+			return badSpec("%s needs %s, as in %s", row.Name, list(each(choices, strconv.Quote), "or"), row.Example)
 		}
 		if len(given) > 1 {
-			return badSpec("%s takes only one of %s", row.Name, list(wrap(given, `"`), "and"))
+			return badSpec("%s takes only one of %s", row.Name, list(each(given, strconv.Quote), "and"))
 		}
 	}
 	if s.Invocation != 0 && s.Func == "" {

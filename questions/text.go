@@ -74,11 +74,7 @@ func (q *question) selection() string {
 	if len(q.spec.Under) > 0 {
 		return "the functions and methods defined in " + list(codes(q.spec.Under), "or") + " (at any depth, nested ones too)"
 	}
-	names := make([]string, len(q.spec.Funcs))
-	for i, name := range q.spec.Funcs {
-		names[i] = q.named(name)
-	}
-	return list(names, "and")
+	return list(each(q.spec.Funcs, q.named), "and")
 }
 
 // lineText names a line of func with its source.
@@ -140,23 +136,15 @@ func code(text string) string {
 	return fence + pad + text + pad + fence
 }
 
-func codes(texts []string) []string {
-	quoted := make([]string, len(texts))
-	for i, text := range texts {
-		quoted[i] = code(text)
-	}
-	return quoted
-}
+func codes(texts []string) []string { return each(texts, code) }
 
-// wrap puts a quote around each text that is not empty, and drops the others.
-func wrap(texts []string, quote string) []string {
-	var wrapped []string
-	for _, text := range texts {
-		if text != "" {
-			wrapped = append(wrapped, quote+text+quote)
-		}
+// each spells every item.
+func each[T any](items []T, spell func(T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = spell(item)
 	}
-	return wrapped
+	return texts
 }
 
 // list joins items as "a, b and c".
@@ -168,11 +156,7 @@ func list(items []string, conjunction string) string {
 }
 
 func lineList(lines []int) string {
-	numbers := make([]string, len(lines))
-	for i, line := range lines {
-		numbers[i] = strconv.Itoa(line)
-	}
-	return "line" + when(len(lines) > 1, "s") + " " + list(numbers, "and")
+	return "line" + when(len(lines) > 1, "s") + " " + list(each(lines, strconv.Itoa), "and")
 }
 
 func ordinal(n int) string {

@@ -159,8 +159,7 @@ func (b *benchCommand) timeQuestions(ctx context.Context, tests []string) (bench
 	}
 	asked := bench.Questions{File: b.specs, Tests: tests}
 	for _, job := range jobs {
-		funcs := slices.DeleteFunc(append([]string{job.Spec.Func, job.Spec.Within}, job.Spec.Funcs...), func(name string) bool { return name == "" })
-		asked.Runs = append(asked.Runs, bench.Workload{Tests: job.Tests, Selection: collector.Selection{Funcs: funcs, Files: job.Spec.Under}})
+		asked.Runs = append(asked.Runs, bench.Workload{Tests: job.Tests, Selection: collector.Selection{Funcs: job.Spec.Functions(), Files: job.Spec.Under}})
 	}
 	return b.bench.RunQuestions(ctx, asked)
 }

@@ -63,10 +63,7 @@ func (e *excerpts) of(ctx context.Context, record questions.Record) []int {
 			e.missing[fmt.Sprintf("%s of %s cannot be read", test.Name, record.Repo)] = true
 		}
 	}
-	for _, name := range slices.Concat([]string{record.Spec.Func}, record.Spec.Funcs, []string{record.Spec.Within}) {
-		if name == "" {
-			continue
-		}
+	for _, name := range record.Spec.Functions() {
 		funcs, err := project.Source.Resolve(ctx, name)
 		if err != nil {
 			e.missing[fmt.Sprintf("%s is not in %s", name, record.Repo)] = true

@@ -70,7 +70,7 @@ type excerptFile struct {
 // code shown mentions, nearest first.
 func (w *Workspace) source(size int) string {
 	e := &excerpt{workspace: w, room: size}
-	for _, function := range w.functions() {
+	for _, function := range w.record.Spec.Functions() {
 		if file, qualname, found := w.locate(function); found {
 			e.require(file, strings.Split(strings.ReplaceAll(qualname, ".<locals>", ""), ".<")[0])
 		}

@@ -51,7 +51,7 @@ func newWorkspace(record questions.Record, repo *checkout, outside map[string]st
 	for name, place := range outside {
 		w.own[name], w.outside = place, append(w.outside, name)
 	}
-	for _, function := range w.functions() {
+	for _, function := range w.record.Spec.Functions() {
 		if _, _, found := w.locate(function); !found {
 			for module := range modules(function) {
 				_ = admit(module+".py") || admit(module+"/__init__.py") || admit("src/"+module+".py")
@@ -77,12 +77,6 @@ func conftests(test string) (names []string) {
 		names = append(names, path.Join(dir, "conftest.py"))
 	}
 	return names
-}
-
-func (w *Workspace) functions() []string {
-	spec := w.record.Spec
-	names := slices.Concat([]string{spec.Func}, spec.Funcs, []string{spec.Within})
-	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 func (w *Workspace) place(name string) (string, bool) {
