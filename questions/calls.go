@@ -138,7 +138,7 @@ func onCall(q *question, see func(*moment)) func(*invocation) watcher {
 			see(m)
 		}
 	}}
-	return func(*invocation) watcher { return w }
+	return w.forAll
 }
 
 // inOrderOf refuses a sequence that threads could have put into another order.
@@ -158,7 +158,7 @@ func invocationCounts(q *question) tally {
 		}
 		for _, s := range q.sites {
 			if s.listed {
-				counts[s.ref] += 0
+				counts[s.ref] += 0 // one that never ran is listed too
 			}
 		}
 		var entries []entry
@@ -177,7 +177,7 @@ func callDepth(q *question) tally {
 			q.note(m.mark(m.Func.DefLine), "depth %d", deepest)
 		}
 	}}
-	return tally{func(*invocation) watcher { return w }, func() (any, error) {
+	return tally{w.forAll, func() (any, error) {
 		return object{"maximum_call_stack_depth": deepest}, nil
 	}}
 }
@@ -191,7 +191,7 @@ func coveredFunctions(q *question) tally {
 			q.note(m.mark(m.Func.DefLine), "runs for the first time")
 		}
 	}}
-	return tally{func(*invocation) watcher { return w }, func() (any, error) {
+	return tally{w.forAll, func() (any, error) {
 		return object{"covered_functions": sortedKeys(covered, compareRefs)}, nil
 	}}
 }

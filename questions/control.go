@@ -188,7 +188,7 @@ func coveredLines(q *question) tally {
 			}
 		}
 	}}
-	return tally{func(*invocation) watcher { return w }, func() (any, error) {
+	return tally{w.forAll, func() (any, error) {
 		for _, line := range possible.items(q, cmp.Compare) {
 			if !sure.has(q, line) {
 				return nil, Refuse(Unsettled, "the interpreter's events do not show whether line %d of %s ran: it shares "+
@@ -244,7 +244,7 @@ func (q *question) classLines(class *source.Node, doubt bool, add func(line int,
 func lineCounts(q *question) tally {
 	counts := map[int]int{}
 	w := watcher{event: func(m *moment) { q.surely(m, func(line int, _ source.Move) { counts[line]++ }) }}
-	return tally{func(*invocation) watcher { return w }, func() (any, error) {
+	return tally{w.forAll, func() (any, error) {
 		type entry struct {
 			Line  int `json:"line"`
 			Count int `json:"count"`

@@ -141,7 +141,7 @@ func tallyPairs(q *question) tally {
 				return nil, unsettledPair(q, pair, "whether")
 			}
 		}
-		return map[string]any{"observed_def_use_pairs": pairs}, nil
+		return object{"observed_def_use_pairs": pairs}, nil
 	}}
 }
 
@@ -162,7 +162,7 @@ func tallyPairCounts(q *question) tally {
 		for _, pair := range sortedKeys(counts, dataflow.Pair.Compare) {
 			pairs = append(pairs, counted{pair, counts[pair]})
 		}
-		return map[string]any{"observed_def_use_pairs": pairs}, nil
+		return object{"observed_def_use_pairs": pairs}, nil
 	}}
 }
 
@@ -179,10 +179,11 @@ func tallySlice(q *question) tally {
 			return nil, Refuse(Unbound, "`%s` has no definition at %s: ask about a later point", q.spec.Variable, hit.at)
 		}
 		q.features.Chain = hit.value.Chain
-		for _, hit.at.line = range hit.value.Lines {
+		for _, line := range hit.value.Lines {
+			hit.at.line = line
 			q.note(hit.at, "a definition that `%s` came from", q.spec.Variable)
 		}
-		return map[string]any{"slice_lines": hit.value.Lines}, nil
+		return object{"slice_lines": hit.value.Lines}, nil
 	}}
 }
 

@@ -218,7 +218,7 @@ func crashingTests(q *question) tally {
 			q.note(m.mark(m.Line), "%s leaves", exception.Type)
 		}
 	}}
-	return tally{func(*invocation) watcher { return w }, func() (any, error) {
+	return tally{w.forAll, func() (any, error) {
 		type crash struct {
 			Test string `json:"test"`
 			Type string `json:"exception_type"`

@@ -299,7 +299,7 @@ func testsAtBreak(q *question) tally {
 			}
 		}
 	}}
-	return tally{func(*invocation) watcher { return w }, func() (any, error) {
+	return tally{w.forAll, func() (any, error) {
 		tests := []string{}
 		for _, test := range q.reached {
 			if broke[test] {

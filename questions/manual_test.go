@@ -26,7 +26,11 @@ func TestTheManualsExamplesAreTrue(t *testing.T) {
 	}
 	var examples []ruleCase
 	for _, row := range regexp.MustCompile("(?m)^\\| `(\\{.*)` \\| (refused: )?`(.*)` \\|$").FindAllStringSubmatch(string(manual), -1) {
-		examples = append(examples, ruleCase{place: row[1], spec: row[1], want: map[bool]string{true: "= ", false: "! "}[row[2] == ""] + row[3]})
+		want := "= " + row[3]
+		if row[2] != "" {
+			want = "! " + row[3]
+		}
+		examples = append(examples, ruleCase{place: row[1], spec: row[1], want: want})
 	}
 	require.Len(t, examples, 7)
 	project := open(t, pythontest.Repo(t, files), pythontest.Default(t))

@@ -285,7 +285,7 @@ func (q *question) repr(at mark, expr string, reading trace.Reading) string {
 }
 
 func (q *question) unbound(expr, where string) error {
-	s := q.siteWith(func(*site) bool { return true })
+	s := q.firstSite()
 	hint := ""
 	if identifier.FindString(expr) == expr && !s.isVariable(expr) {
 		hint = fmt.Sprintf(": %s has no such variable, only %s", s.fn.Name, list(slices.Concat(s.fn.Locals(), s.fn.Free()), "and"))

@@ -24,6 +24,9 @@ type watcher struct {
 	end   func()          // after its return, or at the end of the trace if it never ends
 }
 
+// forAll is the tally.watch of a row whose one watcher serves every invocation.
+func (w watcher) forAll(*invocation) watcher { return w }
+
 // invocation is one activation of a selected function.
 type invocation struct {
 	site    *site

@@ -224,6 +224,9 @@ func (q *question) siteWith(fits func(*site) bool) *site {
 	return firstOf(q.sites, func(s *site) bool { return s.own && fits(s) })
 }
 
+// firstSite returns the first definition of func, or nil.
+func (q *question) firstSite() *site { return q.siteWith(func(*site) bool { return true }) }
+
 // linesOf returns the first lines of the statements of func that fit, ascending.
 func (q *question) linesOf(fits func(*source.Stmt) bool) []int {
 	var lines []int

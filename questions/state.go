@@ -150,7 +150,7 @@ func returnValue(q *question) tally {
 	var last trace.Event
 	var at mark
 	w := watcher{event: func(m *moment) { last, at = *m.Event, m.mark(m.Line) }}
-	return tally{func(*invocation) watcher { return w }, func() (any, error) {
+	return tally{w.forAll, func() (any, error) {
 		switch {
 		case q.spec.Invocation == 0 && q.invocations > 1:
 			return nil, badSpec(`%s has %d invocations in these tests: pick one with "invocation"`, q.spec.Func, q.invocations)

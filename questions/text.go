@@ -36,7 +36,7 @@ func (q *question) text() string {
 func (q *question) commonRules() []string {
 	resumable := slices.ContainsFunc(q.sites, func(s *site) bool { return s.fn.Resumable }) || len(q.spec.Under) > 0
 	decorated := slices.ContainsFunc(q.sites, func(s *site) bool { return s.fn.FirstLine < s.fn.DefLine }) || len(q.spec.Under) > 0
-	own := q.siteWith(func(*site) bool { return true })
+	own := q.firstSite()
 	namesakes := q.siteWith(func(s *site) bool { return s != own }) != nil
 	return []string{
 		"An invocation is one call of a function, by any caller. A recursive call is an invocation of its own." +
@@ -79,7 +79,7 @@ func (q *question) selection() string {
 
 // lineText names a line of func with its source.
 func (q *question) lineText(line int) string {
-	file := q.siteWith(func(*site) bool { return true }).fn.File
+	file := q.firstSite().fn.File
 	return fmt.Sprintf("line %d (%s)", line, code(strings.TrimSpace(file.Line(line))))
 }
 

@@ -110,9 +110,8 @@ func (r LogRules) name(module string, fn *source.Func) string {
 // SelectsFile reports whether the functions of a repo-relative path may be logged.
 func (r LogRules) SelectsFile(path string) bool { return strings.Contains(LogRoot+path, r.File) }
 
-// Selects reports whether a function is logged, if its module has this name.
-// Some of the published tracers match a name by its
-// start, and some by its end as well.
+// Selects reports whether a function is logged, if its module has this name. Some of the published
+// tracers match a name by its start, and some by its end as well.
 func (r LogRules) Selects(module string, fn *source.Func) bool {
 	name := r.name(module, fn)
 	return r.SelectsFile(fn.File.Path) && (len(r.Funcs) == 0 || slices.ContainsFunc(r.Funcs, func(wanted string) bool {

@@ -217,7 +217,10 @@ func (t *textPrinter) arguments(call *trace.Event) {
 		}
 	}
 	if shown < len(parameters) {
-		t.add(", "[:min(2*shown, 2)], "…")
+		if shown > 0 {
+			t.add(", ")
+		}
+		t.add("…")
 	}
 	t.add(")")
 	call.Locals = slices.DeleteFunc(call.Locals, func(local trace.Local) bool { return slices.Contains(parameters, local.Name) })

@@ -1,7 +1,6 @@
 package dataflow
 
 import (
-	"fmt"
 	"math"
 	"math/big"
 
@@ -30,7 +29,7 @@ func Conditions(fn *source.Func, stmts []*source.Stmt) []Condition {
 		expr := a.guardOf(g).Expr
 		if instrs := a.code.within(g); stmt.IsLoop() && len(instrs) > 0 {
 			passes := tuple(number(a.code.instrs[instrs[0]].Offset+1), number(math.MaxInt32))
-			expr = fmt.Sprintf("__flux__.outside(%s,%s) and %s", quote(fn.CodeName), tuple(passes), expr)
+			expr = a.outside(expr, passes)
 		}
 		if len(g.program) <= maxProgram {
 			conditions = append(conditions, Condition{stmt, expr, len(g.decisions)})

@@ -27,8 +27,11 @@ func (b *builder) expr(n *source.Node) string {
 	case "Name":
 		return b.name(n)
 	case "Constant":
+		if n.Attr("kind") == "ellipsis" {
+			return constant("...")
+		}
 		if value := n.Attr("value"); n.Attr("kind") != "complex" && value != "inf" && len(value) <= maxConstant {
-			return constant(strings.Replace(value, "Ellipsis", "...", when(n.Attr("kind") == "ellipsis")))
+			return constant(value)
 		}
 		return form("unknown")
 	case "NamedExpr":
@@ -62,7 +65,7 @@ func (b *builder) expr(n *source.Node) string {
 	return b.strict(n)
 }
 
-func when(condition bool) int {
+func oneIf(condition bool) int {
 	if condition {
 		return 1
 	}

@@ -111,7 +111,7 @@ func (a *Analysis) build(stmts []*source.Stmt) *group {
 		b.own(stmt.Line)
 		b.mark(siteBefore)
 		steps = append(steps, b.statement(m))
-		m.safe = len(g.sites) - when(b.endsWithStore(stmt.Node))
+		m.safe = len(g.sites) - oneIf(b.endsWithStore(stmt.Node))
 		if len(g.members) == 1 && g.skip > 0 {
 			b.at, ends = g.skip, append(ends, g.skip)
 			b.mark(siteAfter)

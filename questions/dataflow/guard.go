@@ -126,9 +126,14 @@ func (a *Analysis) guardOf(g *group) Guard {
 	}
 	expr := fmt.Sprintf("__flux__.decide(%s,%s,%s)", g.program, tuple(kinds...), tuple(names...))
 	if offsets := a.passOffsets(g); len(offsets) > 0 {
-		expr = fmt.Sprintf("__flux__.outside(%s,%s) and %s", quote(a.fn.CodeName), tuple(offsets...), expr)
+		expr = a.outside(expr, offsets...)
 	}
 	return Guard{Expr: expr, Lines: a.entryLines(g)}
+}
+
+// outside keeps a guard from being evaluated while the frame is in one of some ranges of offsets.
+func (a *Analysis) outside(guard string, ranges ...string) string {
+	return fmt.Sprintf("__flux__.outside(%s,%s) and %s", quote(a.fn.CodeName), tuple(ranges...), guard)
 }
 
 // declaredNames returns the names in the global and nonlocal statements of a text, and perhaps more.

@@ -42,9 +42,9 @@ func (e *evidence) key(key []byte) []byte {
 		}
 		key = binary.AppendVarint(key, -1)
 	}
-	key = binary.AppendVarint(key, int64(2*len(e.seen)+when(e.silent)))
+	key = binary.AppendVarint(key, int64(2*len(e.seen)+oneIf(e.silent)))
 	for _, s := range e.seen {
-		key = binary.AppendVarint(binary.AppendVarint(key, int64(s.offset)), int64(2*s.line+when(s.repeated)))
+		key = binary.AppendVarint(binary.AppendVarint(key, int64(s.offset)), int64(2*s.line+oneIf(s.repeated)))
 	}
 	key = append(key, e.guard...)
 	if e.cut {

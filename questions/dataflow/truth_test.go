@@ -116,7 +116,11 @@ func (s score) compare(t *testing.T, root, python string, tests []string, rows .
 		add := func(spec questions.Spec, want answer) {
 			if spec.Func = tr.fn.Name; slices.Contains(rows, spec.Ask) && (named || spec.Ask == "def_use_pairs") {
 				jobs, wanted = append(jobs, questions.Job{Spec: spec, Tests: tests}), append(wanted, want)
-				kinds = append(kinds, spec.Ask+map[bool]string{false: " of lambdas and generator expressions"}[named])
+				if named {
+					kinds = append(kinds, spec.Ask)
+				} else {
+					kinds = append(kinds, spec.Ask+" of lambdas and generator expressions")
+				}
 			}
 		}
 		add(questions.Spec{Ask: "def_use_pairs"}, tr.pairs(false))

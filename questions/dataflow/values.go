@@ -217,7 +217,7 @@ func (f *Frame) report() {
 	if f.listener.Use == nil {
 		return
 	}
-	slices.SortFunc(f.a.pairs, func(x, y Use) int { return cmp.Or(x.Compare(y.Pair), when(y.Sure)-when(x.Sure)) })
+	slices.SortFunc(f.a.pairs, func(x, y Use) int { return cmp.Or(x.Compare(y.Pair), oneIf(y.Sure)-oneIf(x.Sure)) })
 	for i, use := range f.a.pairs {
 		if i == 0 || use.Pair != f.a.pairs[i-1].Pair {
 			f.listener.Use(use)

@@ -1,6 +1,6 @@
 // Package score grades answers against gold ones, without a judge, and reports accuracy.
 //
-// [Grade] judges one answer. [ReadBenchmark], [ReadRun] and [NewReport] judge whole runs.
+// [Grade] judges one answer. [ReadBenchmark], [ReadRuns] and [NewReport] judge whole runs.
 package score
 
 import (

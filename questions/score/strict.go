@@ -84,7 +84,10 @@ func asText(value any) (string, bool) {
 	case json.Number:
 		return string(value), true
 	case bool:
-		return map[bool]string{true: "True", false: "False"}[value], true
+		if value {
+			return "True", true
+		}
+		return "False", true
 	}
 	return "", false
 }

@@ -179,7 +179,10 @@ func numericValue(value any) float64 {
 	case json.Number:
 		return float(value)
 	case bool:
-		return map[bool]float64{true: 1}[value]
+		if value {
+			return 1
+		}
+		return 0
 	}
 	return math.NaN()
 }

@@ -36,7 +36,10 @@ type dialect struct {
 func ok(body string) answer { return answer{status: http.StatusOK, body: body} }
 
 func pick(cutOff bool, cut, whole string) string {
-	return map[bool]string{true: cut, false: whole}[cutOff]
+	if cutOff {
+		return cut
+	}
+	return whole
 }
 
 func chatReply(message, finish string) answer {
