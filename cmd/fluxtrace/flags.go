@@ -1,13 +1,13 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fluxtrace/fluxtrace/collector"
+	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
 // addProjectFlags adds the flags of every command that runs a repository's tests.
@@ -54,9 +54,4 @@ func (m *modeFlag) Set(text string) error {
 }
 
 // printJSON prints the one value that --json promises.
-func printJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
+func printJSON(w io.Writer, value any) error { return suite.Encode(w, value, "  ") }

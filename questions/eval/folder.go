@@ -2,7 +2,6 @@ package eval
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -104,10 +103,7 @@ func (f *folder) save(t *transcript) error {
 // encode leaves out secrets, which a server's error or an agent's output may repeat.
 func (f *folder) encode(w io.Writer, value any, indent string) error {
 	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	if err := encoder.Encode(value); err != nil {
+	if err := suite.Encode(&text, value, indent); err != nil {
 		return err
 	}
 	_, err := io.WriteString(w, f.secrets.Replace(text.String()))

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -171,11 +170,6 @@ func (r *Run) readInstanceAnswers(dir string, records []questions.Record, rules 
 }
 
 func readText(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(suite.Decoded(file))
+	data, err := suite.ReadText(path)
 	return string(data), err
 }

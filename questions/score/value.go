@@ -1,7 +1,6 @@
 package score
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
 // A value is what encoding/json decodes into an any, with numbers kept as their text.
@@ -38,13 +39,11 @@ func decode(text string) (any, error) {
 }
 
 func encode(value any) string {
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	data, err := suite.Marshal(value)
+	if err != nil {
 		return "a value that JSON cannot hold"
 	}
-	return strings.TrimSuffix(buffer.String(), "\n")
+	return string(data)
 }
 
 // brief is a value as a message shows it.

@@ -21,18 +21,23 @@ func Decoded(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
+// ReadText reads a whole file through Decoded.
+func ReadText(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(Decoded(file))
+}
+
 // ReadJSON reads a file of one JSON value.
 func ReadJSON(path string, into any) error {
-	file, err := os.Open(path)
+	data, err := ReadText(path)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(Decoded(file))
-	if err == nil {
-		err = json.Unmarshal(data, into)
-	}
-	if err != nil {
+	if err := json.Unmarshal(data, into); err != nil {
 		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return nil
@@ -68,19 +73,14 @@ func ReadLines[T any](path string, visit func(line int, value T) error) error {
 
 // WriteJSON replaces a file with one indented JSON value.
 func WriteJSON(path string, value any) error {
-	return WriteFile(path, func(w io.Writer) error {
-		encoder := newEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
-	})
+	return WriteFile(path, func(w io.Writer) error { return Encode(w, value, "  ") })
 }
 
 // WriteLines replaces a file with one JSON value a line.
 func WriteLines[T any](path string, values []T) error {
 	return WriteFile(path, func(w io.Writer) error {
-		encoder := newEncoder(w)
 		for _, value := range values {
-			if err := encoder.Encode(value); err != nil {
+			if err := Encode(w, value, ""); err != nil {
 				return err
 			}
 		}
@@ -88,10 +88,12 @@ func WriteLines[T any](path string, values []T) error {
 	})
 }
 
-func newEncoder(w io.Writer) *json.Encoder {
+// Encode writes a JSON value and a line end, and leaves <, > and & as they are. Without an indent it is one line.
+func Encode(w io.Writer, value any, indent string) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	return encoder
+	encoder.SetIndent("", indent)
+	return encoder.Encode(value)
 }
 
 // WriteFile replaces a file with what fill writes, whole or not at all, and makes its folder.
@@ -119,6 +121,6 @@ func exists(path string) bool {
 // Marshal is json.Marshal that leaves <, > and & as they are.
 func Marshal(value any) ([]byte, error) {
 	var buffer bytes.Buffer
-	err := newEncoder(&buffer).Encode(value)
+	err := Encode(&buffer, value, "")
 	return bytes.TrimSpace(buffer.Bytes()), err
 }

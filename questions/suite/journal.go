@@ -68,7 +68,7 @@ func (j *Journal) Put(key string, result any) error {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if err := newEncoder(j.file).Encode(step{key, value}); err != nil {
+	if err := Encode(j.file, step{key, value}, ""); err != nil {
 		return fmt.Errorf("keep progress: %w", err)
 	}
 	j.steps[key] = value

@@ -104,6 +104,13 @@ func ChangedFiles(root string, hashes map[string]string) []string {
 	return changed
 }
 
+// ChangedUsed returns those of the Used files under root that have changed or gone.
+func (r *Repo) ChangedUsed(root string) []string {
+	used := maps.Clone(r.Files)
+	maps.DeleteFunc(used, func(file, _ string) bool { return !slices.Contains(r.Used, file) })
+	return ChangedFiles(root, used)
+}
+
 // Drift is how a repository and its environment differ from those that a benchmark was made from.
 type Drift struct {
 	Used        []string `json:"changed_files,omitempty"`       // changed files that the questions' tests ran

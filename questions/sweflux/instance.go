@@ -99,8 +99,7 @@ func (inst *instance) needed() []string {
 	names := []string{inst.parser[0]}
 	for _, run := range inst.runs {
 		for _, test := range run.tests {
-			name, _, _ := strings.Cut(test, "::")
-			names = append(names, name)
+			names = append(names, suite.FileOf(test))
 		}
 	}
 	return names

@@ -3,9 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/fluxtrace/fluxtrace/questions"
@@ -39,10 +37,7 @@ func openRepo(ctx context.Context, bench *suite.Suite, name string, hidden []str
 	if err != nil {
 		return nil, err
 	}
-	repo := bench.Repo(name)
-	used := maps.Clone(repo.Files)
-	maps.DeleteFunc(used, func(file, _ string) bool { return !slices.Contains(repo.Used, file) })
-	if changed := suite.ChangedFiles(root, used); len(changed) > 0 {
+	if changed := bench.Repo(name).ChangedUsed(root); len(changed) > 0 {
 		return nil, fmt.Errorf("the gold answers may not fit %s, where %s changed since they were made: restore the code, or name another checkout with --repo",
 			root, suite.Few(changed))
 	}
