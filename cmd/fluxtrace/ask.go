@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -81,9 +80,7 @@ An answer from --trace is that of the one stored run, and is not confirmed.`,
 	}
 	flags.BoolVar(&a.spec.Nested, "nested", false, "count the lines of nested functions and classes too")
 	flags.BoolVar(&a.options.Unconfirmed, "no-confirm", false, "run the tests once, and take that run's answer")
-	flags.DurationVar(&a.options.Timeout, "timeout", 0, "end a test that runs longer than this, such as 30s (default: no limit)")
-	flags.IntVar(&a.options.MaxEvents, "max-events", collector.DefaultMaxEvents, "end the run after this many events")
-	flags.IntVar(&a.options.MaxValue, "max-value", collector.DefaultMaxValue, "keep this many characters of a repr")
+	addLimitFlags(cmd, &a.options.Timeout, &a.options.MaxEvents, &a.options.MaxValue)
 	addModeFlag(cmd, &a.options.Mode)
 	addProjectFlags(cmd, &a.config)
 	return cmd
@@ -131,16 +128,6 @@ func (a *askCommand) run(cmd *cobra.Command, args []string) error {
 		return printJSON(out, answered(results[0]))
 	}
 	return printAnswer(out, results[0])
-}
-
-func checkLimits(timeout time.Duration, maxEvents, maxValue int) error {
-	if maxEvents < 1 || timeout < 0 {
-		return usagef("--max-events and --timeout must be positive")
-	}
-	if maxValue < 100 || maxValue > collector.LargestValue {
-		return usagef("--max-value must be from 100 to %d", collector.LargestValue)
-	}
-	return nil
 }
 
 // jobs returns the questions that the flags ask.
@@ -211,9 +198,7 @@ func (a *askCommand) ask(ctx context.Context, jobs []questions.Job) ([]oracle.Re
 	if len(jobs) > 1 {
 		a.options.Progress = func(done, total int) { bar.Update(done, total, "") }
 	} else {
-		a.options.Running = func(at collector.Progress) {
-			bar.Update(at.Done, at.Total, fmt.Sprintf("%d events, %s", at.Events, at.Test))
-		}
+		a.options.Running = bar.UpdateRun
 	}
 	return oracle.Ask(ctx, project, jobs, a.options), nil
 }

@@ -49,8 +49,7 @@ Each side that logs lines is checked to have recorded the same ones as flow.`,
 		RunE: b.run,
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&b.selection.Funcs, "func", nil, "trace the function `F`: a full name, a unique suffix or file.py:LINE")
-	flags.StringArrayVar(&b.selection.Files, "file", nil, "trace every function in the file or folder `P`")
+	addSelectionFlags(cmd, &b.selection)
 	flags.StringSliceVar(&b.bench.Sides, "sides", nil, "run only these sides, and plain")
 	flags.StringSliceVar(&b.only, "workloads", nil, "run only these built-in workloads")
 	flags.IntVar(&b.bench.Rounds, "rounds", 3, "timed rounds, after one that warms up")

@@ -20,6 +20,7 @@ import (
 	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/export"
 	"github.com/fluxtrace/fluxtrace/questions/score"
+	"github.com/fluxtrace/fluxtrace/questions/vet"
 )
 
 // patience is how long a completion reads before it offers what it has.
@@ -33,10 +34,10 @@ func addCompletions(root *cobra.Command) {
 	offers := map[string]offer{ // by "flag", or by "command flag"
 		"mode":          fixed(string(collector.Flow), string(collector.Step)),
 		"by":            fixed("event", "invocation"),
-		"at":            fixed("entry", "exit", "before", "after"),
-		"combine":       fixed("union", "intersection"),
-		"unit":          fixed("line", "statement"),
-		"difficulty":    fixed("easy", "medium", "hard"),
+		"at":            fixed(questions.AtEntry, questions.AtExit, questions.AtBefore, questions.AtAfter),
+		"combine":       fixed(questions.Union, questions.Intersection),
+		"unit":          fixed(questions.UnitLine, questions.UnitStatement),
+		"difficulty":    fixed(vet.Levels...),
 		"rules":         fixed(string(score.Strict), string(score.SWEFlux)),
 		"sides":         fixed(bench.Sides...),
 		"category":      func(*cobra.Command, []string) []string { return questions.Categories() },

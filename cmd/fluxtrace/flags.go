@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -55,3 +56,27 @@ func (m *modeFlag) Set(text string) error {
 
 // printJSON prints the one value that --json promises.
 func printJSON(w io.Writer, value any) error { return suite.Encode(w, value, "  ") }
+
+// addSelectionFlags adds the flags that say what is traced.
+func addSelectionFlags(cmd *cobra.Command, selection *collector.Selection) {
+	cmd.Flags().StringArrayVar(&selection.Funcs, "func", nil, "trace the function `F`: a full name, a unique suffix or file.py:LINE")
+	cmd.Flags().StringArrayVar(&selection.Files, "file", nil, "trace every function in the file or folder `P`")
+}
+
+// addLimitFlags adds the flags that checkLimits checks.
+func addLimitFlags(cmd *cobra.Command, timeout *time.Duration, maxEvents, maxValue *int) {
+	flags := cmd.Flags()
+	flags.DurationVar(timeout, "timeout", 0, "end a test that runs longer than this, such as 30s (default: no limit)")
+	flags.IntVar(maxEvents, "max-events", collector.DefaultMaxEvents, "end the run after this many events")
+	flags.IntVar(maxValue, "max-value", collector.DefaultMaxValue, "keep this many characters of a repr")
+}
+
+func checkLimits(timeout time.Duration, maxEvents, maxValue int) error {
+	if maxEvents < 1 || timeout < 0 {
+		return usagef("--max-events and --timeout must be positive")
+	}
+	if maxValue < 100 || maxValue > collector.LargestValue {
+		return usagef("--max-value must be from 100 to %d", collector.LargestValue)
+	}
+	return nil
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/render"
 )
 
@@ -73,6 +74,11 @@ func (p *progress) Update(done, total int, detail string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.done, p.total, p.detail = done, total, detail
+}
+
+// UpdateRun is Update for one traced run.
+func (p *progress) UpdateRun(at collector.Progress) {
+	p.Update(at.Done, at.Total, fmt.Sprintf("%d events, %s", at.Events, at.Test))
 }
 
 // Print keeps the display out of the way of whole lines that write prints.

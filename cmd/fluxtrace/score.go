@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fluxtrace/fluxtrace/collector/render"
+	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/score"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
@@ -45,16 +46,9 @@ folder of SWE-Flux's answer.json files. Those given one NAME are joined.`,
 			if err != nil {
 				return err
 			}
-			runs, err := score.ReadRuns(args[1:], records, rules)
+			report, err := grade(cmd.ErrOrStderr(), records, args[1:], rules)
 			if err != nil {
 				return err
-			}
-			report, err := score.NewReport(records, runs, rules)
-			if err != nil {
-				return err
-			}
-			for _, run := range runs {
-				warnOfProblems(cmd.ErrOrStderr(), run)
 			}
 			if asJSON {
 				return printJSON(cmd.OutOrStdout(), report)
@@ -68,6 +62,22 @@ folder of SWE-Flux's answer.json files. Those given one NAME are joined.`,
 	flags.IntVar(&misses, "misses", 50, "list the first difference of up to `N` misses a run; --json has all")
 	flags.BoolVar(&asJSON, "json", false, "print the report as JSON")
 	return cmd
+}
+
+// grade reads and scores some runs, and warns of the lines in them that fit no question.
+func grade(warnings io.Writer, records []questions.Record, answers []string, rules score.Rules) (*score.Report, error) {
+	runs, err := score.ReadRuns(answers, records, rules)
+	if err != nil {
+		return nil, err
+	}
+	report, err := score.NewReport(records, runs, rules)
+	if err != nil {
+		return nil, err
+	}
+	for _, run := range runs {
+		warnOfProblems(warnings, run)
+	}
+	return report, nil
 }
 
 func warnOfProblems(w io.Writer, run *score.Run) {

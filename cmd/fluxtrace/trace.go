@@ -49,13 +49,10 @@ A failing test is a recorded outcome. A trace with a gap is still written, and t
 		RunE: t.run,
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&t.selection.Funcs, "func", nil, "trace the function `F`: a full name, a unique suffix or file.py:LINE")
-	flags.StringArrayVar(&t.selection.Files, "file", nil, "trace every function in the file or folder `P`")
+	addSelectionFlags(cmd, &t.selection)
 	flags.StringArrayVar(&t.selection.Watch, "watch", nil, "also record the Python expression `EXPR` at every event")
 	flags.StringVarP(&t.output, "output", "o", "", "write the trace to `T.flux`; to DIR/, one trace a test and an index")
-	flags.DurationVar(&t.request.Timeout, "timeout", 0, "end a test that runs longer than this, such as 30s (default: no limit)")
-	flags.IntVar(&t.request.MaxEvents, "max-events", collector.DefaultMaxEvents, "end the run after this many events")
-	flags.IntVar(&t.request.MaxValue, "max-value", collector.DefaultMaxValue, "keep this many characters of a repr")
+	addLimitFlags(cmd, &t.request.Timeout, &t.request.MaxEvents, &t.request.MaxValue)
 	flags.BoolVar(&t.json, "json", false, "print a summary of the run as JSON")
 	flags.Int64Var(&t.megabytes, "max-memory", 0, "limit the tests to `MB` of address space (default: no limit)")
 	flags.IntVar(&t.jobs, "jobs", 0, "with -o DIR/, tests at once (default: the number of cores)")
@@ -119,9 +116,7 @@ func (t *traceCommand) run(cmd *cobra.Command, args []string) error {
 func (t *traceCommand) record(ctx context.Context, project *collector.Project, path string) (*collector.Result, error) {
 	bar := newProgress("tracing")
 	defer bar.Close()
-	t.request.Progress = func(at collector.Progress) {
-		bar.Update(at.Done, at.Total, fmt.Sprintf("%d events, %s", at.Events, at.Test))
-	}
+	t.request.Progress = bar.UpdateRun
 	return project.RecordFile(ctx, t.request, path)
 }
 

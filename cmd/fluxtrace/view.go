@@ -122,15 +122,8 @@ func (v *viewCommand) writeBenchmark(cmd *cobra.Command, w io.Writer, args []str
 	}
 	var report *score.Report
 	if len(answers) > 0 {
-		runs, err := score.ReadRuns(answers, bench.Records, score.Strict)
-		if err != nil {
+		if report, err = grade(cmd.ErrOrStderr(), bench.Records, answers, score.Strict); err != nil {
 			return view.Summary{}, err
-		}
-		if report, err = score.NewReport(bench.Records, runs, score.Strict); err != nil {
-			return view.Summary{}, err
-		}
-		for _, run := range runs {
-			warnOfProblems(cmd.ErrOrStderr(), run)
 		}
 	}
 	return view.Benchmark(cmd.Context(), w, bench, report)
