@@ -2,7 +2,6 @@ package questions
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/fluxtrace/fluxtrace/collector/source"
@@ -313,77 +312,4 @@ func (q *question) result() Result {
 		}
 	}
 	return result
-}
-
-// checkRun checks what every row needs of a whole trace.
-func (q *question) checkRun() error {
-	if q.err != nil {
-		return q.err
-	}
-	if len(q.tests) == 0 || len(q.tests) < len(q.wanted) {
-		return Refuse(NotCaptured, "the trace lacks some of the question's tests: %s", askAfresh)
-	}
-	if err := q.checkScope(); err != nil {
-		return err
-	}
-	if err := q.check(); err != nil {
-		return err
-	}
-	switch spec := q.spec; {
-	case spec.Invocation > q.invocations && q.invocations > 0:
-		return Refuse(NotReached, "%s has %s in these tests, so there is no invocation %d",
-			spec.Func, plural(q.invocations, "invocation"), spec.Invocation)
-	case len(q.reached) == 0 && (q.row.Topic != Calls || spec.Line != 0):
-		return neverRan(nonEmpty(append([]string{spec.Func}, spec.Funcs...))...)
-	case spec.Invocation != 0 && q.chosen != nil:
-		return q.inOrder(q.chosen.test)
-	}
-	return nil
-}
-
-// checkScope checks that the trace would have had the events of every function in the spec.
-func (q *question) checkScope() error {
-	lacks := func(what string) error { return Refuse(NotCaptured, "the trace lacks %s: %s", what, askAfresh) }
-	for _, name := range q.spec.Functions() {
-		if !q.hasSite(name) {
-			return lacks(name + ", which was not in its scope or never ran")
-		}
-	}
-	for _, place := range q.spec.Under {
-		holdsTests := source.IsTest(place) || source.IsTest(place+"/x.py") || slices.ContainsFunc(q.tests, func(id string) bool {
-			file, _, _ := strings.Cut(id, "::")
-			return isUnder(file, []string{place})
-		})
-		if !isUnder(place, q.header.Under) {
-			return lacks("the functions under " + place)
-		}
-		if q.header.SkipTests && holdsTests {
-			return lacks("the test code under " + place)
-		}
-	}
-	for _, s := range q.sites {
-		if s.own && q.spec.Nested && !isUnder(s.fn.File.Path, q.header.Under) && !q.hasNested(s) {
-			return lacks("the functions nested in " + s.fn.Name)
-		}
-	}
-	return nil
-}
-
-// hasNested reports whether the trace declares every function that is nested in a site's.
-func (q *question) hasNested(outer *site) bool {
-	missing := 0
-	for _, stmt := range outer.fn.Node().List("body") {
-		stmt.Inspect(func(n *source.Node) bool {
-			if n.IsFunc() {
-				missing++
-			}
-			return true
-		})
-	}
-	for _, s := range q.sites {
-		if s.nested && outer.fn.FirstLine <= s.fn.FirstLine && s.fn.EndLine <= outer.fn.EndLine {
-			missing--
-		}
-	}
-	return missing <= 0
 }

@@ -170,55 +170,6 @@ func serves(p, want trace.Probe) bool {
 		covers(p.Before, want.Before) && covers(p.After, want.After)
 }
 
-// check holds the spec's lines against the definitions of func.
-func (q *question) check() error {
-	spec := q.spec
-	if spec.Loop != 0 && q.siteWith(func(s *site) bool { return s.loop != nil }) == nil {
-		loops := q.linesOf(func(stmt *source.Stmt) bool { return stmt.IsLoop() })
-		if len(loops) == 0 {
-			return badSpec("line %d is not a loop: %s has no for or while statement of its own", spec.Loop, spec.Func)
-		}
-		return badSpec("line %d is not a loop's header: the loops of %s are on %s", spec.Loop, spec.Func, lineList(loops))
-	}
-	if spec.Line != 0 && q.siteWith(func(s *site) bool { return s.stmt != nil }) == nil {
-		lines := q.linesOf((*source.Stmt).Runs)
-		at, _ := slices.BinarySearch(lines, spec.Line)
-		near := lines[max(at-2, 0):min(at+2, len(lines))]
-		if len(near) == 0 {
-			return badSpec("%s has no statement that runs", spec.Func)
-		}
-		return badSpec("line %d holds no statement of %s itself: the nearest are on %s", spec.Line, spec.Func, lineList(near))
-	}
-	if err := q.checkHidden(); err != nil {
-		return err
-	}
-	if q.row.check != nil {
-		return q.row.check(q)
-	}
-	return nil
-}
-
-// checkHidden refuses a point that may lie in a comprehension, if a target of that hides a name that is asked about.
-func (q *question) checkHidden() (err error) {
-	spec, s := q.spec, q.siteWith(func(s *site) bool { return s.stmt != nil })
-	if spec.At != AtBefore || s == nil || spec.Line == s.stmt.First {
-		return nil
-	}
-	s.stmt.Node.Inspect(func(n *source.Node) bool {
-		if !n.IsComprehension() || spec.Line <= n.Line || spec.Line > n.EndLine {
-			return true
-		}
-		for _, name := range n.Targets() {
-			if slices.ContainsFunc(spec.expressions(), func(expr string) bool { return mentions(expr, name) }) {
-				err = Refuse(Unsettled, "line %d is inside a comprehension, whose own `%s` is no variable of %s: "+
-					"ask before or after line %d", spec.Line, name, spec.Func, s.stmt.First)
-			}
-		}
-		return true
-	})
-	return err
-}
-
 // siteWith returns the first definition of func that fits, or nil.
 func (q *question) siteWith(fits func(*site) bool) *site {
 	return firstOf(q.sites, func(s *site) bool { return s.own && fits(s) })

@@ -104,35 +104,6 @@ func newPrinter(out *page, header trace.Header, o Options) (printer, error) {
 	return nil, fmt.Errorf("there is no format %q", o.Format)
 }
 
-// gapCount finds out whether a trace is complete.
-type gapCount struct {
-	first   *trace.Gap
-	count   int
-	doubted bool // by its End
-}
-
-func (g *gapCount) see(record trace.Record) {
-	switch record := record.(type) {
-	case *trace.Gap:
-		g.first = cmp.Or(g.first, record)
-		g.count++
-	case *trace.End:
-		g.doubted = !record.Complete
-	}
-}
-
-func (g *gapCount) err() error {
-	switch {
-	case g.count > 1:
-		return fmt.Errorf("%w: it has %d gaps; the first is %s", ErrIncomplete, g.count, Printable(describeGap(g.first)))
-	case g.count == 1:
-		return fmt.Errorf("%w: %s", ErrIncomplete, Printable(describeGap(g.first)))
-	case g.doubted:
-		return ErrIncomplete
-	}
-	return nil
-}
-
 func describeGap(gap *trace.Gap) string { return gap.Cause + ": " + gap.Detail }
 
 func describeChild(child *trace.Child) string {

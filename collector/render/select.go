@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/fluxtrace/fluxtrace/collector/trace"
 )
@@ -37,4 +38,33 @@ func selectRecords(r *trace.Reader, filter Filter, withWatches bool, visit func(
 		}
 	}
 	return cmp.Or(selected.unmatched(), gaps.err())
+}
+
+// gapCount finds out whether a trace is complete.
+type gapCount struct {
+	first   *trace.Gap
+	count   int
+	doubted bool // by its End
+}
+
+func (g *gapCount) see(record trace.Record) {
+	switch record := record.(type) {
+	case *trace.Gap:
+		g.first = cmp.Or(g.first, record)
+		g.count++
+	case *trace.End:
+		g.doubted = !record.Complete
+	}
+}
+
+func (g *gapCount) err() error {
+	switch {
+	case g.count > 1:
+		return fmt.Errorf("%w: it has %d gaps; the first is %s", ErrIncomplete, g.count, Printable(describeGap(g.first)))
+	case g.count == 1:
+		return fmt.Errorf("%w: %s", ErrIncomplete, Printable(describeGap(g.first)))
+	case g.doubted:
+		return ErrIncomplete
+	}
+	return nil
 }

@@ -9,17 +9,6 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// Instr is one bytecode instruction.
-type Instr struct {
-	Op      string // its name in the dis module
-	Name    string // the local, cell or free variable it names; two are joined by a comma
-	Offset  int
-	Arg     int
-	Target  int // the offset it jumps to, or -1
-	Handler int // the offset at which an exception raised here is handled, or -1
-	Span        // Line is 0 if it has none; Python 3.10 gives only Line
-}
-
 // facts is the decoded form of Func.Facts.
 type facts struct {
 	node *Node

@@ -70,10 +70,6 @@ func (f *Func) landing(offset int) int {
 	return -1
 }
 
-func (in Instr) jumpsBack() bool { return in.Jumps() && in.Target <= in.Offset }
-
-func (in Instr) hasColumns() bool { return in.EndLine > 0 && in.EndCol > 0 }
-
 // onOneLine reports whether a loop's header and body are all on one line.
 func (s *Stmt) onOneLine() bool { return s.Body[len(s.Body)-1].Last == s.First }
 
@@ -153,10 +149,6 @@ func (f *Func) isStray(step Step) bool {
 	}
 	in := f.Code()[f.InstrAt(step.Offset)]
 	return in.onlyLeaves() || !in.hasColumns() && in.Op == "NOP"
-}
-
-func (in Instr) onlyLeaves() bool {
-	return in.Op == "JUMP_FORWARD" || in.Op == "JUMP_ABSOLUTE" || in.Op == "RERAISE"
 }
 
 // cannotBegin reports whether s has work to do that the instruction of a line event cannot be the start of.

@@ -76,22 +76,6 @@ func compareStrictly(gold, got any, key string) *mismatch {
 	return unequal(gold, got)
 }
 
-// asText reads a string, or the repr of a number or boolean that was written without its quotes.
-func asText(value any) (string, bool) {
-	switch value := value.(type) {
-	case string:
-		return value, true
-	case json.Number:
-		return string(value), true
-	case bool:
-		if value {
-			return "True", true
-		}
-		return "False", true
-	}
-	return "", false
-}
-
 func tidyPath(path string) string {
 	return strings.TrimPrefix(strings.ReplaceAll(path, `\`, "/"), "./")
 }

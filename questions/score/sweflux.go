@@ -24,32 +24,7 @@ var (
 	conditionCue = regexp.MustCompile(`^(if|elif|while|for|assert)\b\s*`)
 	slashes      = regexp.MustCompile(`[/\\]+`)
 	mappingProxy = regexp.MustCompile(`(?s)^\s*mappingproxy\((.*)\)\s*$`)
-	nonFinite    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
 )
-
-// notANumber stands in for a bare NaN, which Python's JSON has and Go's has not.
-const notANumber = "\x00NaN"
-
-// decodeAsPython reads JSON as Python's json module does.
-func decodeAsPython(text string) (any, error) {
-	if value, err := decode(text); err == nil {
-		return value, nil
-	}
-	return decode(finite(text))
-}
-
-// finite rewrites Python's NaN and Infinity as JSON.
-func finite(text string) string {
-	return nonFinite.ReplaceAllStringFunc(text, func(token string) string {
-		switch token {
-		case "NaN":
-			return encode(notANumber)
-		case "Infinity":
-			return "1e999"
-		}
-		return token
-	})
-}
 
 func unwrapAsSWEFlux(answer any) any {
 	fields, _ := answer.(object)

@@ -104,3 +104,71 @@ func sameNumber(gold, got json.Number) bool {
 	have, ok := new(big.Rat).SetString(string(got))
 	return ok && want.Cmp(have) == 0
 }
+
+// asList reads a list in any notation, or written as a string.
+func asList(value any) (list, bool) {
+	switch value := value.(type) {
+	case list:
+		return value, true
+	case tuple:
+		return value, true
+	case set:
+		return value, true
+	case string:
+		if inner, ok := parse(value); ok {
+			return asList(inner)
+		}
+	}
+	return nil, false
+}
+
+// asObject reads an object, or an object written as a string.
+func asObject(value any) (object, bool) {
+	if text, ok := value.(string); ok {
+		value, _ = parse(text)
+	}
+	fields, ok := value.(object)
+	return fields, ok
+}
+
+// asText reads a string, or the repr of a number or boolean that was written without its quotes.
+func asText(value any) (string, bool) {
+	switch value := value.(type) {
+	case string:
+		return value, true
+	case json.Number:
+		return string(value), true
+	case bool:
+		if value {
+			return "True", true
+		}
+		return "False", true
+	}
+	return "", false
+}
+
+// notANumber stands in for a bare NaN, which Python's JSON has and Go's has not.
+const notANumber = "\x00NaN"
+
+// decodeAsPython reads JSON as Python's json module does.
+func decodeAsPython(text string) (any, error) {
+	if value, err := decode(text); err == nil {
+		return value, nil
+	}
+	return decode(finite(text))
+}
+
+var nonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
+
+// finite rewrites Python's NaN and Infinity as JSON.
+func finite(text string) string {
+	return nonFinite.ReplaceAllStringFunc(text, func(token string) string {
+		switch token {
+		case "NaN":
+			return encode(notANumber)
+		case "Infinity":
+			return "1e999"
+		}
+		return token
+	})
+}

@@ -80,3 +80,12 @@ func Tally(counts map[string]int) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Few lists the first few items, and counts the rest.
+func Few(items []string) string {
+	const shown = 5
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}
