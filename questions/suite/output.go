@@ -33,7 +33,6 @@ type head struct {
 type Output struct {
 	Dir     string // absolute
 	Journal *Journal
-	Resumed bool // an earlier run of the job left its progress here
 	job     Job
 	made    bool
 }
@@ -66,7 +65,7 @@ func Begin(dir string, job Job) (*Output, error) {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	var begun Job
-	if out.Resumed = out.Journal.Get(jobKey, &begun); !out.Resumed {
+	if !out.Journal.Get(jobKey, &begun) {
 		return out, out.Journal.Put(jobKey, job)
 	}
 	if why := mismatch(job, begun); why != "" {
