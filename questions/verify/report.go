@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxtrace/fluxtrace/collector/render"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
@@ -112,11 +113,11 @@ func (r *Report) String() string {
 	var text strings.Builder
 	for _, verdict := range r.Problems {
 		if verdict.Status != Stale {
-			fmt.Fprintf(&text, "%s %s (%s): %s\n", verdict.Status, verdict.ID, verdict.Repo, verdict.Detail)
+			fmt.Fprintln(&text, render.Printable(fmt.Sprintf("%s %s (%s): %s", verdict.Status, verdict.ID, verdict.Repo, verdict.Detail)))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Changes)) {
-		fmt.Fprintf(&text, "%s: %s\n", name, r.Changes[name])
+		fmt.Fprintln(&text, render.Printable(fmt.Sprintf("%s: %s", name, r.Changes[name])))
 	}
 	fmt.Fprintf(&text, "%d of %d answers confirmed", r.Confirmed, r.Total)
 	if r.Stale > 0 {
