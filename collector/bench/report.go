@@ -32,7 +32,9 @@ func (r Report) WriteTable(w io.Writer) error {
 				seconds, spread = "~"+figure(row.Seconds), figure(row.LinesPerSecond)+" lines/s"
 			}
 			if row.SameLines != nil {
-				same = map[bool]string{true: "yes", false: "NO"}[*row.SameLines]
+				if same = "NO"; *row.SameLines {
+					same = "yes"
+				}
 			}
 			fmt.Fprintln(table, strings.Join([]string{row.Side, seconds, spread, figure(row.Slowdown), figure(row.Speedup), figure(row.PerEvent),
 				figure(float64(row.PeakBytes) / 1e6), figure(float64(row.TraceBytes) / 1e3), same, ""}, "\t"))

@@ -189,3 +189,30 @@ func count(paths [][]int, line int) (times int) {
 	}
 	return times
 }
+
+// proposals gathers specs with their scores.
+type proposals struct {
+	specs  []questions.Spec
+	scores map[string]float64
+}
+
+func (p *proposals) add(d *drafting, spec questions.Spec, score float64) {
+	if p.scores == nil {
+		p.scores = map[string]float64{}
+	}
+	p.specs, p.scores[spec.String()] = append(p.specs, spec), score*(1+d.luck(spec)/2)
+}
+
+// best returns the specs by score, and of those about one variable or point only the best: the rest would fare alike.
+func (p *proposals) best() []questions.Spec {
+	seen := map[any]bool{}
+	return slices.DeleteFunc(ranked(p.specs, func(spec questions.Spec) float64 { return p.scores[spec.String()] }), func(spec questions.Spec) bool {
+		var key any = spec.Variable
+		if spec.Variable == "" {
+			key = [2]int{spec.Line, spec.Invocation}
+		}
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
+}

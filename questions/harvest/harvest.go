@@ -193,7 +193,7 @@ func (h *harvester) portable(text string) string {
 // chosenCategories returns the categories in the order in which they get a place.
 func (h *harvester) chosenCategories() []string {
 	all := ranked(questions.Categories(), func(category string) float64 {
-		return map[bool]float64{true: 1}[category == questions.Invariants.Category(1)]
+		return bonus(category == questions.Invariants.Category(1), 1)
 	})
 	return slices.DeleteFunc(all, func(category string) bool { return len(h.Categories) > 0 && !slices.Contains(h.Categories, category) })
 }
@@ -215,23 +215,3 @@ func ParseCategories(names []string) ([]string, error) {
 	slices.Sort(chosen)
 	return slices.Compact(chosen), nil
 }
-
-// progress counts a file of the survey and a question as one step each, which take about as long.
-type progress struct {
-	mu                       sync.Mutex
-	show                     func(done, total int, detail string)
-	done, batches, questions int
-}
-
-func (p *progress) update(batches, steps int, detail string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.batches, p.done = p.batches+batches, p.done+steps
-	if total := p.batches + p.questions; p.show != nil {
-		p.show(min(p.done, total), total, detail)
-	}
-}
-
-func (p *progress) stage(detail string) { p.update(0, 0, detail) }
-func (p *progress) expect(batches int)  { p.update(batches, 0, "surveying") }
-func (p *progress) step(detail string)  { p.update(0, 1, detail) }

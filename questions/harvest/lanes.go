@@ -80,7 +80,10 @@ func (h *harvester) plan() []*lane {
 // function both over one test and over several goes to only one of the two, lest they be near duplicates.
 func (h *harvester) belongs(l *lead, r *row, category string, both bool) bool {
 	known, _ := questions.Lookup(r.ask)
-	over := map[bool]span{true: oneTest, false: severalTests}[len(l.tests) == 1]
+	over := severalTests
+	if len(l.tests) == 1 {
+		over = oneTest
+	}
 	if known.Category(len(l.tests)) != category || r.over&over == 0 || !r.fits(h, l) {
 		return false
 	}
@@ -94,9 +97,8 @@ func (h *harvester) newOption(l *lead, r *row, category string) *option {
 	}
 	// Lanes cannot see one another, so chance spreads them over the functions.
 	promise := appeal(l.activity, l.events)/2 + 2.5*h.chance(category, l.Name) + h.chance(category, r.ask) + r.favour
-	if strings.HasSuffix(l.Name, "__") {
-		promise--
-	}
+	promise -= bonus(slices.ContainsFunc(l.each, isSlow), 8) // A question's tests run a dozen times.
+	promise -= bonus(strings.HasSuffix(l.Name, "__"), 1) + bonus(r.open != nil && !r.open(h, l), 6)
 	return &option{lead: l, row: r, promise: promise, reach: vet.Reach(category, 1<<10, activities...)}
 }
 

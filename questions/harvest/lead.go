@@ -32,7 +32,10 @@ type visit struct {
 	test    string
 	events  int  // of the whole test
 	expects bool // an exception
+	slow    bool
 }
+
+func isSlow(v visit) bool { return v.slow }
 
 func (t *target) worthAsking() bool {
 	if t == nil {
@@ -72,6 +75,7 @@ type lead struct {
 	tests    []string // in pytest's order
 	each     []visit  // by test
 	activity *vet.Activity
+	nearby   *vet.Activity // in the file's other tests
 	events   int
 }
 
@@ -81,7 +85,13 @@ func (h *harvester) newLead(t *target, visits []visit) *lead {
 	for _, v := range l.each {
 		l.tests, activities, l.events = append(l.tests, v.test), append(activities, v.Activity), l.events+v.events
 	}
-	l.activity = vet.Sum(activities...)
+	var nearby []*vet.Activity
+	for _, v := range t.visits {
+		if l.isNeighbour(v) {
+			nearby = append(nearby, v.Activity)
+		}
+	}
+	l.activity, l.nearby = vet.Sum(activities...), vet.Sum(nearby...)
 	return l
 }
 
@@ -92,12 +102,17 @@ func appeal(a *vet.Activity, events int) float64 {
 	if a.Drawn {
 		score -= 12
 	}
+	// What fixtures and imports run is the same for any test, and says nothing of this one.
+	score -= 12 * float64(a.Incidental) / lines
 	return score - max(0, math.Log2(lines/600)) - max(0, math.Log2(float64(events)/4000))
 }
 
 // leads returns the function's best single tests, and its best sets of tests from one file.
 func (h *harvester) leads(t *target) (single, several []*lead) {
 	visits := slices.DeleteFunc(slices.Clone(t.visits), func(v visit) bool { return len(v.Hits) == 0 || v.Lines() > maxLines })
+	if quick := slices.DeleteFunc(slices.Clone(visits), isSlow); len(quick) > 0 {
+		visits = quick
+	}
 	visits = ranked(visits, func(v visit) float64 { return appeal(v.Activity, v.events) + h.chance(t.Name, v.test)/2 })
 	paths, raising := map[string]bool{}, 0
 	byFile := map[string][]visit{}
@@ -172,13 +187,23 @@ func (l *lead) iterations(loop *source.Stmt) int { return runs(l.activity, loop.
 
 var assignments = []string{"Assign", "AugAssign", "AnnAssign"}
 
+// isNeighbour reports whether a visit is from another test in the file of the lead's.
+func (l *lead) isNeighbour(v visit) bool {
+	return suite.FileOf(v.test) == suite.FileOf(l.tests[0]) && !slices.Contains(l.tests, v.test)
+}
+
+// passedBy reports whether a statement runs in the lead's neighbours, and not in its own tests.
+func (l *lead) passedBy(stmt *source.Stmt) bool {
+	return runs(l.activity, stmt) == 0 && runs(l.nearby, stmt) > 0
+}
+
 // others returns a few tests beside the lead's own that reach its function, those of its file first.
 func (h *harvester) others(l *lead) []string {
 	var tests []string
 	for _, v := range ranked(l.visits, func(v visit) float64 {
-		return map[bool]float64{true: 1}[suite.FileOf(v.test) == suite.FileOf(l.tests[0])] + h.chance(l.Name, v.test)
+		return bonus(l.isNeighbour(v), 1) - bonus(v.slow, 2) + h.chance(l.Name, v.test)
 	}) {
-		if !slices.Contains(l.tests, v.test) && slices.Contains(h.files, suite.FileOf(v.test)) {
+		if !slices.Contains(l.tests, v.test) && slices.Contains(h.files, suite.FileOf(v.test)) && (!v.slow || len(tests) == 0) {
 			tests = append(tests, v.test)
 		}
 	}

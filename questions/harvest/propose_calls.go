@@ -17,6 +17,13 @@ func (h *harvester) callees(l *lead) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.activity.Callees)), func(name string) bool { return h.targets[name] == nil || name == l.Name })
 }
 
+// passedCallees returns the functions that it calls in the lead's neighbours, and that the lead's tests never run.
+func (h *harvester) passedCallees(l *lead) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.nearby.Callees)), func(name string) bool {
+		return h.targets[name] == nil || slices.ContainsFunc(h.targets[name].visits, func(v visit) bool { return slices.Contains(l.tests, v.test) })
+	})
+}
+
 // calleeActivities returns what the callees did in the lead's tests.
 func (h *harvester) calleeActivities(l *lead) []*vet.Activity {
 	var all []*vet.Activity
@@ -100,7 +107,8 @@ func proposeCallCount(d *drafting) []questions.Spec {
 // idle returns functions beside the given ones, in their files, that never run under the lead's function.
 func (d *drafting) idle(beside []string, calls map[string]int) []string {
 	text := d.File.Text
-	var names []string
+	passed := d.passedCallees(d.lead)
+	names := slices.Clone(passed)
 	for _, name := range append([]string{d.Name}, beside...) {
 		file := d.targets[name].File
 		for _, fn := range file.Funcs {
@@ -115,7 +123,7 @@ func (d *drafting) idle(beside []string, calls map[string]int) []string {
 	return ranked(unique(names), func(name string) float64 {
 		// One that the code names, or that ran elsewhere, cannot be ruled out at a glance.
 		bare := path.Ext(name)[1:] + "("
-		return d.luck(name) + float64(2*min(strings.Count(own, bare), 1)+min(strings.Count(text, bare), 2)+min(d.seen.Activity(name).Invocations, 1))
+		return d.luck(name) + bonus(slices.Contains(passed, name), 3) + float64(2*min(strings.Count(own, bare), 1)+min(strings.Count(text, bare), 2)+min(d.seen.Activity(name).Invocations, 1))
 	})
 }
 

@@ -92,7 +92,7 @@ func proposeBreak(d *drafting) []questions.Spec {
 
 func proposeDefUse(d *drafting) []questions.Spec {
 	// Variables with several definitions are those whose pairs take thought; the others pad the answer.
-	definitions, uses := map[string]int{}, map[string]int{}
+	definitions, uses, passed := map[string]int{}, map[string]int{}, map[string]bool{}
 	for _, name := range d.Params() {
 		definitions[name]++
 	}
@@ -102,11 +102,14 @@ func proposeDefUse(d *drafting) []questions.Spec {
 		}
 		for _, name := range stmt.Reads {
 			uses[name.ID] += min(runs(d.activity, stmt), 1)
+			passed[name.ID] = passed[name.ID] || d.passedBy(stmt)
 		}
 	}
 	var variables []string
 	pairs, used := 0, slices.DeleteFunc(slices.Clone(d.Locals()), func(name string) bool { return uses[name] == 0 })
-	for _, name := range ranked(used, func(name string) float64 { return float64(min(definitions[name], 3)) + d.luck(name) }) {
+	for _, name := range ranked(used, func(name string) float64 {
+		return float64(min(definitions[name], 3)) + bonus(passed[name], 1.5) + d.luck(name)
+	}) {
 		if pairs < 14 && (name != "self" || pairs < 6) {
 			variables, pairs = append(variables, name), pairs+uses[name]
 		}
@@ -122,32 +125,55 @@ func proposeDefUse(d *drafting) []questions.Spec {
 	return specs
 }
 
-// proposeSlice asks for the variables whose last assignment has most others behind it.
+// proposeSlice asks for the variables whose last assignment has most others behind it. A slice that
+// any path gives can be read off the source.
 func proposeSlice(d *drafting) []questions.Spec {
-	var specs []questions.Spec
-	sizes := map[string]int{}
-	for _, k := range first(d.selections(func(paths [][]int) float64 { return map[bool]float64{true: variety(paths)}[len(paths) == 1] }), 2) {
-		behind := map[string][]int{}
-		for _, line := range selected(d.paths, k)[0] {
-			for _, stmt := range first(d.StmtsAt(line), 1) {
-				lines := []int{stmt.Line}
-				for _, name := range stmt.Reads {
-					lines = append(lines, behind[name.ID]...)
-				}
-				slices.Sort(lines)
-				for _, name := range stmt.Writes {
-					behind[name.ID] = slices.Compact(slices.Clone(lines))
-				}
-			}
-		}
+	var found proposals
+	var all []map[string]slice
+	for _, path := range first(d.paths, maxInvocation) {
+		all = append(all, d.slicesAfter(path))
+	}
+	for _, k := range first(d.selections(func(paths [][]int) float64 { return bonus(len(paths) == 1, variety(paths)) }), 2) {
 		for _, name := range d.Locals() {
-			spec := questions.Spec{Invocation: k, At: questions.AtExit, Variable: name}
-			if sizes[spec.String()] = len(behind[name]); len(behind[name]) >= 3 {
-				specs = append(specs, spec)
+			own := selected(all, k)[0][name]
+			differs := slices.ContainsFunc(all, func(other map[string]slice) bool {
+				return len(other[name].lines) >= 3 && !slices.Equal(other[name].lines, own.lines)
+			})
+			if len(own.lines) >= 3 && (differs || own.open) {
+				found.add(d, questions.Spec{Invocation: k, At: questions.AtExit, Variable: name}, float64(len(own.lines))*(1+bonus(differs, 1)))
 			}
 		}
 	}
-	return ranked(specs, func(spec questions.Spec) float64 { return float64(sizes[spec.String()]) })
+	return found.best()
+}
+
+// slice is roughly the lines that a variable's value comes from.
+type slice struct {
+	lines []int
+	open  bool // in a neighbouring test, one of its variables is assigned on another line
+}
+
+func (d *drafting) slicesAfter(path []int) map[string]slice {
+	elsewhere, behind := map[string]bool{}, map[string]slice{}
+	for _, stmt := range d.Stmts() {
+		for _, name := range stmt.Writes {
+			elsewhere[name.ID] = elsewhere[name.ID] || d.passedBy(stmt)
+		}
+	}
+	for _, line := range path {
+		for _, stmt := range first(d.StmtsAt(line), 1) {
+			lines, open := []int{stmt.Line}, false
+			for _, name := range stmt.Reads {
+				lines, open = append(lines, behind[name.ID].lines...), open || behind[name.ID].open || elsewhere[name.ID]
+			}
+			slices.Sort(lines)
+			lines = slices.Compact(lines)
+			for _, name := range stmt.Writes {
+				behind[name.ID] = slice{lines, open || elsewhere[name.ID]}
+			}
+		}
+	}
+	return behind
 }
 
 func proposeRaised(d *drafting) []questions.Spec {

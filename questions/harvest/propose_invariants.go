@@ -91,7 +91,10 @@ func proposeInvariant(d *drafting) []questions.Spec {
 	var found proposals
 	d.eachMined(func(p point, observations int, held, missed []invariant.Predicate) {
 		if len(held) > 0 && len(missed) > 0 {
-			chosen := map[bool]invariant.Predicate{true: held[0], false: missed[0]}[d.luck("held") < 0.5]
+			chosen := missed[0]
+			if d.luck("held") < 0.5 {
+				chosen = held[0]
+			}
 			found.add(d, p.in(questions.Spec{Predicate: chosen.Expr}), float64(min(observations, 30)))
 		}
 	})

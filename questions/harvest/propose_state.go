@@ -29,6 +29,16 @@ func (d *drafting) computed(expr string) float64 {
 	return 0.3
 }
 
+// spelledOut reports whether a value can be copied from a statement that assigns it to the variable.
+func (d *drafting) spelledOut(expr, repr string) bool {
+	writers := slices.DeleteFunc(d.ran(1, assignments...), func(stmt *source.Stmt) bool { return !slices.Contains(written(stmt), expr) })
+	if len(writers) != 1 || writers[0].Node.Is("AugAssign") || writers[0].Node.Child("value") == nil {
+		return false
+	}
+	value := writers[0].Node.Child("value")
+	return value.Is("Constant") || d.File.Source(value) == repr
+}
+
 // late returns a number from the later half of 1 to n, which a reader can still count to.
 func (d *drafting) late(n int, keys ...any) int {
 	n = min(n, 24)
@@ -51,7 +61,7 @@ func proposeState(d *drafting) []questions.Spec {
 				value, bound := now.value(expr)
 				before, _ := entry.value(expr)
 				weights[expr] = d.computed(expr) * min(float64(len(value.Repr)), 6)
-				return !bound || !writable(value) || value.Repr == before.Repr
+				return !bound || !writable(value) || value.Repr == before.Repr || d.spelledOut(expr, value.Repr)
 			})
 			variables = first(ranked(variables, func(expr string) float64 { return weights[expr] }), 5)
 			for _, expr := range variables {

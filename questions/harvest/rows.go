@@ -22,14 +22,17 @@ type row struct {
 	over    span
 	fits    func(*harvester, *lead) bool     // from the survey, whether it is worth a try
 	propose func(*drafting) []questions.Spec // the best first; Ask and, unless there are Funcs, Func are filled in
-	favour  float64                          // added to its rank: a row with few possible answers is easier to guess
-	scarce  bool                             // so few functions fit that both categories of its topic may ask about one
+	// open is for a row whose answer is a set that most inputs fill alike, so that the source alone tells it.
+	// It reports whether the survey has seen the function do what the lead's tests do not make it do.
+	open   func(*harvester, *lead) bool
+	favour float64 // added to its rank: a row with few possible answers is easier to guess
+	scarce bool    // so few functions fit that both categories of its topic may ask about one
 }
 
 // Rows that are not listed here are not harvested.
 var rows = []*row{
 	{ask: "executed_path", over: anyTests, fits: decides(1), propose: proposePath},
-	{ask: "covered_lines", over: anyTests, fits: decides(2), propose: proposeCoverage},
+	{ask: "covered_lines", over: anyTests, fits: decides(2), propose: proposeCoverage, open: hasOtherLines},
 	{ask: "line_counts", over: anyTests, fits: both(decides(1), repeats(3)), propose: perStatement},
 	{ask: "branch_outcomes", over: anyTests, fits: func(_ *harvester, l *lead) bool { return len(l.ran(3, "If")) > 0 }, propose: whole},
 
@@ -45,12 +48,12 @@ var rows = []*row{
 	{ask: "value_range", over: severalTests, fits: both(assigns(1), repeats(4)), propose: proposeRange},
 	{ask: "return_value", over: oneTest, fits: both(assigns(1), returns), propose: proposeReturn},
 
-	{ask: "def_use_pairs", over: anyTests, fits: both(assigns(2), decides(1)), propose: proposeDefUse},
+	{ask: "def_use_pairs", over: anyTests, fits: both(assigns(2), decides(1)), propose: proposeDefUse, open: hasOtherLines},
 	{ask: "def_use_counts", over: anyTests, fits: both(assigns(2), repeats(2)), propose: proposeDefUse},
-	{ask: "data_slice", over: oneTest, fits: both(assigns(3), decides(1)), propose: proposeSlice},
+	{ask: "data_slice", over: oneTest, fits: both(assigns(3), decides(1)), propose: proposeSlice, open: hasOtherLines},
 
 	{ask: "raised_exception", over: oneTest, fits: func(_ *harvester, l *lead) bool { return l.activity.Escapes > 0 }, propose: proposeRaised},
-	{ask: "caught_exceptions", over: anyTests, fits: func(_ *harvester, l *lead) bool { return l.activity.Exceptions-l.activity.Escapes >= 2 }, propose: whole, favour: -1},
+	{ask: "caught_exceptions", over: anyTests, fits: func(_ *harvester, l *lead) bool { return l.activity.Exceptions-l.activity.Escapes >= 2 }, propose: whole, open: hasOtherLines, favour: -2},
 	{ask: "exception_counts", over: anyTests, fits: raisesOften, propose: whole, scarce: true},
 	{ask: "crashing_tests", over: severalTests, fits: crashesSometimes, propose: whole},
 
@@ -59,7 +62,7 @@ var rows = []*row{
 	{ask: "dispatched_implementations", over: anyTests, fits: func(h *harvester, l *lead) bool { return len(h.overrides(l)) > 0 }, propose: proposeDispatch, favour: 0.5},
 	{ask: "call_depth", over: anyTests, fits: recurses, propose: proposeDepth, favour: -1},
 	{ask: "invocation_counts", over: anyTests, fits: calls(2), propose: proposeInvocationCounts},
-	{ask: "covered_functions", over: severalTests, fits: calls(2), propose: proposeCoveredFunctions},
+	{ask: "covered_functions", over: severalTests, fits: calls(2), propose: proposeCoveredFunctions, open: hasOtherCallees},
 
 	{ask: "invariant", over: anyTests, fits: both(assigns(1), repeats(5)), propose: proposeInvariant},
 	{ask: "invariant_report", over: anyTests, fits: both(assigns(1), repeats(5)), propose: proposeInvariantReport, favour: 1},
@@ -95,6 +98,10 @@ func invoked(times int) fit {
 func calls(functions int) fit {
 	return func(h *harvester, l *lead) bool { return l.activity.Calls >= 4 && len(h.callees(l)) >= functions }
 }
+
+func hasOtherLines(_ *harvester, l *lead) bool { return slices.ContainsFunc(l.Stmts(), l.passedBy) }
+
+func hasOtherCallees(h *harvester, l *lead) bool { return len(h.passedCallees(l)) > 0 }
 
 func returns(_ *harvester, l *lead) bool { return !l.Resumable && len(l.ran(1, "Return")) > 0 }
 

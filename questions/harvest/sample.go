@@ -1,7 +1,6 @@
 package harvest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fluxtrace/fluxtrace/collector"
@@ -17,29 +15,6 @@ import (
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 	"github.com/fluxtrace/fluxtrace/questions/vet"
 )
-
-// chance returns a number in [0, 1) that depends only on the seed and the keys. Unlike a stream of
-// random numbers, it gives each thing the same draw whatever else is drawn for, and in whatever order.
-func (h *harvester) chance(keys ...any) float64 {
-	bits, _ := strconv.ParseUint(suite.Digest(h.Seed, keys)[:13], 16, 64)
-	return float64(bits) / (1 << 52)
-}
-
-// ranked returns the items by falling score; the sort is stable.
-func ranked[T any](items []T, score func(T) float64) []T {
-	scores, order := make([]float64, len(items)), make([]int, len(items))
-	for i, item := range items {
-		scores[i], order[i] = score(item), i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
-	sorted := make([]T, len(items))
-	for i, at := range order {
-		sorted[i] = items[at]
-	}
-	return sorted
-}
-
-func first[T any](items []T, n int) []T { return items[:min(n, len(items))] }
 
 // A wave of the survey takes so many test files and tests.
 func (h *harvester) waveFiles() int { return max(20, h.N/2) }
@@ -105,7 +80,7 @@ func (h *harvester) shortFirst(ctx context.Context, tests []string) []string {
 	sizes := map[string]int{}
 	if file, err := h.project.Source.File(ctx, suite.FileOf(tests[0])); err == nil { // else the survey says why not
 		for _, fn := range file.Funcs {
-			sizes[file.Path+"::"+strings.ReplaceAll(strings.TrimPrefix(fn.Name, file.Module+"."), ".", "::")] = fn.EndLine - fn.DefLine
+			sizes[file.Path+"::"+strings.ReplaceAll(fn.Qualname(), ".", "::")] = fn.EndLine - fn.DefLine
 		}
 	}
 	return ranked(tests, func(test string) float64 {
@@ -137,7 +112,10 @@ func (h *harvester) list(ctx context.Context, without []string) (listing, error)
 	var l listing
 	if broken, ok := errors.AsType[*collector.CollectionError](err); ok && (len(tests) > 0 || len(without) > 0) {
 		for i, file := range broken.Files {
-			detail := map[bool]string{true: ": " + broken.Cause}[i == 0]
+			detail := ""
+			if i == 0 {
+				detail = ": " + broken.Cause
+			}
 			l.Drops = append(l.Drops, h.drop("test", file, &questions.Refusal{Reason: vet.CannotRun, Detail: "pytest cannot import it" + detail}))
 		}
 	} else if err != nil && (!errors.Is(err, collector.ErrNoTests) || len(without) == 0) {

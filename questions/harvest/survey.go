@@ -47,15 +47,6 @@ func (h *harvester) survey(ctx context.Context) error {
 	return h.conclude(len(tests), len(unlisted))
 }
 
-func unique(items []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(items, func(item string) bool {
-		repeated := seen[item]
-		seen[item] = true
-		return repeated
-	})
-}
-
 // enough reports whether the functions found so far can fill the benchmark without many repeats.
 func (h *harvester) enough() bool {
 	rich := 0
@@ -104,7 +95,7 @@ func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []st
 		}
 		h.usable++
 		for _, name := range slices.Sorted(maps.Keys(profile.Funcs)) {
-			if err := h.addVisit(ctx, name, visit{profile.Funcs[name], profile.Test, profile.Events, profile.Expects}); err != nil {
+			if err := h.addVisit(ctx, name, visit{profile.Funcs[name], profile.Test, profile.Events, profile.Expects, profile.Slow}); err != nil {
 				return err
 			}
 		}

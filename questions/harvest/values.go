@@ -149,7 +149,9 @@ type point struct {
 }
 
 func (p point) in(spec questions.Spec) questions.Spec {
-	spec.At, spec.Line = map[bool]string{true: questions.AtAfter, false: questions.AtBefore}[p.after], p.stmt.Line
+	if spec.At, spec.Line = questions.AtBefore, p.stmt.Line; p.after {
+		spec.At = questions.AtAfter
+	}
 	return spec
 }
 
@@ -190,31 +192,4 @@ func (d *drafting) steps(times int) []point {
 		}
 	}
 	return points
-}
-
-// proposals gathers specs with their scores.
-type proposals struct {
-	specs  []questions.Spec
-	scores map[string]float64
-}
-
-func (p *proposals) add(d *drafting, spec questions.Spec, score float64) {
-	if p.scores == nil {
-		p.scores = map[string]float64{}
-	}
-	p.specs, p.scores[spec.String()] = append(p.specs, spec), score*(1+d.luck(spec)/2)
-}
-
-// best returns the specs by score, and of those about one variable or point only the best: the rest would fare alike.
-func (p *proposals) best() []questions.Spec {
-	seen := map[any]bool{}
-	return slices.DeleteFunc(ranked(p.specs, func(spec questions.Spec) float64 { return p.scores[spec.String()] }), func(spec questions.Spec) bool {
-		var key any = spec.Variable
-		if spec.Variable == "" {
-			key = [2]int{spec.Line, spec.Invocation}
-		}
-		repeated := seen[key]
-		seen[key] = true
-		return repeated
-	})
 }

@@ -176,7 +176,12 @@ func (g *guide) Ran(m *replica.Module, n *source.Node) bool {
 }
 
 func (g *guide) Early(m *replica.Module, n *source.Node) bool {
-	return g.over(m, n, 1, func(l line) float64 { return float64(min(g.first[l], g.last+1) % (g.last + 1)) }) > 0
+	return g.over(m, n, 1, func(l line) float64 {
+		if g.first[l] > g.last {
+			return 0
+		}
+		return float64(g.first[l])
+	}) > 0
 }
 
 func (g *guide) Heat(m *replica.Module, n *source.Node) float64 {

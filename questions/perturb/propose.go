@@ -23,6 +23,9 @@ func (s *search) propose(count, round int) (tries []*try) {
 		lean := s.lean(round)
 		for range s.width(round, lean) {
 			site := inputs.Pick(s.rng, s.inputs.Sites)
+			if site == nil {
+				break
+			}
 			if edit, ok := s.inputs.Edit(s.rng, site, lean); ok {
 				t.edits, t.sites = append(slices.DeleteFunc(t.edits, edit.Overlaps), edit), append(t.sites, site)
 			}

@@ -49,6 +49,7 @@ type search struct {
 	guide    *guide
 	copies   *vet.Vetter
 	inputs   *inputs.Inputs
+	bare     bool // the tests have no inputs, so only their cases can change
 	rng      *rand.Rand
 
 	base     *vet.Glimpse    // of the unedited copy
@@ -71,13 +72,12 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 
 	var err error
 	var style replica.Style
-	for _, style.Compare = range []bool{false, true} {
+	for _, compare := range []bool{false, true} {
+		style.Compare = compare
 		s.replica.Relax(s.guide, style)
 		if s.inputs = inputs.Find(s.replica, s.guide, s.guide.hints); len(s.inputs.Sites) == 0 {
-			if s.inputs.Guarded > 0 {
-				return nil, questions.Refuse(OnlyGuarded, "its inputs are paths, commands or addresses, which are left alone")
-			}
-			return nil, questions.Refuse(NoInputs, "its tests, their fixtures and their constants have no input that can be edited")
+			s.bare = true
+			s.inputs.AddCases(s.replica, s.guide)
 		}
 		s.proposed = map[string]bool{}
 		if err = s.round(ctx, 0); questions.ReasonOf(err) != CopyFails {
@@ -89,8 +89,8 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 			style.Forgive, s.proposed = true, map[string]bool{}
 			s.replica.Relax(s.guide, style)
 		}
-		if round == harderUntil {
-			s.inputs.AddCases(s.guide)
+		if round == 1 && len(s.finds) < s.Variants && !s.bare {
+			s.inputs.AddCases(s.replica, s.guide)
 		} else if round > harderUntil && len(s.parents) == 0 && len(s.failures) == 1 && s.failures[SameAnswer] > 0 {
 			break // No input has any bearing.
 		}
@@ -131,6 +131,22 @@ func (s *search) satisfied(rounds int) bool {
 // round runs new tries in forks of one process: each for a glance, and the best of them to be vetted.
 func (s *search) round(ctx context.Context, number int) error {
 	tries := s.propose(firstTries+moreTries*(number+s.Variants-1), number)
+	err := s.runTries(ctx, tries)
+	// An edit that breaks the import of a conftest file keeps pytest from collecting any try.
+	if rest := slices.DeleteFunc(slices.Clone(tries), s.editsAnImport); questions.ReasonOf(err) == CopyFails && len(rest) < len(tries) {
+		return s.runTries(ctx, rest)
+	}
+	return err
+}
+
+// editsAnImport reports whether a try changes what runs when a module beside the test files is imported.
+func (s *search) editsAnImport(t *try) bool {
+	return slices.ContainsFunc(t.sites, func(site *inputs.Site) bool {
+		return replica.Owner(site.Node) == nil && !slices.Contains(filesOf(s.replica.Tests), site.Module.Name)
+	})
+}
+
+func (s *search) runTries(ctx context.Context, tries []*try) error {
 	if len(tries) == 0 {
 		return nil
 	}
@@ -226,6 +242,9 @@ func (s *search) vet(ctx context.Context, v *vet.Vetter, stage *stage, tries []*
 		if err == nil && !bytes.Equal(t.candidate.Record.Answer, t.glimpse.Answer) {
 			err = questions.Refuse(questions.Unrepeatable, "a second run gives another answer")
 		}
+		if err == nil {
+			err = v.Reorder(ctx, t.candidate, s.plan, nil)
+		}
 		switch {
 		case err != nil:
 			if err := s.reject(t, err); err != nil {
@@ -291,7 +310,12 @@ func (s *search) whyNone() error {
 			commonest = reason
 		}
 	}
-	if total == 0 {
+	switch {
+	case s.bare && s.inputs.Guarded > 0:
+		return questions.Refuse(OnlyGuarded, "its inputs are paths, commands or addresses, which are left alone")
+	case s.bare:
+		return questions.Refuse(NoInputs, "its tests, their fixtures and their constants have no input that can be edited")
+	case total == 0:
 		return questions.Refuse(NoInputs, "no edit fits its inputs")
 	}
 	example := ""

@@ -28,7 +28,7 @@ func (v *Vetter) Confirm(ctx context.Context, c *Candidate, others []string) err
 	if err != nil {
 		return err
 	}
-	if err := v.reorder(ctx, c, plan, others); err != nil {
+	if err := v.Reorder(ctx, c, plan, others); err != nil {
 		return err
 	}
 	for done := [repeats]bool{}; slices.Contains(done[:], false); {
@@ -57,7 +57,8 @@ func (v *Vetter) Confirm(ctx context.Context, c *Candidate, others []string) err
 	return verdict(gold.Err, same, questions.Unrepeatable, "in a fresh process")
 }
 
-func (v *Vetter) reorder(ctx context.Context, c *Candidate, plan *questions.Plan, others []string) error {
+// Reorder is the first step of Confirm: the answer must hold after the others, with its own tests in reverse.
+func (v *Vetter) Reorder(ctx context.Context, c *Candidate, plan *questions.Plan, others []string) error {
 	own := slices.Clone(c.Tests)
 	slices.Reverse(own)
 	tests := slices.Concat(others, own)

@@ -50,12 +50,12 @@ func isDistinctive(value string) bool {
 var (
 	quotesAndSpace = strings.NewReplacer(`"`, "'", " ", "", "\n", "", "\t", "")
 	longWord       = regexp.MustCompile(`\w{3,}`)
-	number         = regexp.MustCompile(`[\w.]+`)
+	word           = regexp.MustCompile(`[\w.]+`)
 )
 
 // share returns the part of the values that stand in a text, however it is quoted and spaced.
 func share(values []string, text string) float64 {
-	words, squeezed, found := number.FindAllString(text, -1), quotesAndSpace.Replace(text), 0
+	words, squeezed, found := word.FindAllString(text, -1), quotesAndSpace.Replace(text), 0
 	for _, value := range values {
 		if digits := strings.TrimPrefix(value, "-"); strings.Trim(digits, ".0123456789") == "" {
 			if slices.Contains(words, digits) {

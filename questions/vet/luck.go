@@ -25,6 +25,7 @@ const (
 	machine   // the working directory, the host, the user
 	ownPath   // where the checkout is
 	opensFile // what makes ownPath harmless: it only leads to the repository's data
+	slow      // no luck, but time that events do not show: drawing a figure, or sleeping
 )
 
 var luckyNames = []struct {
@@ -38,6 +39,7 @@ var luckyNames = []struct {
 	{machine, regexp.MustCompile(`^os\.(getcwd|getlogin|getuid|uname|cpu_count)\b|\.(cwd|home)\(\)|\.(gethostname|cpu_count)\b|^platform\.(node|platform|release)\b|^getpass\.getuser\b|^sys\.(executable|prefix)$`)},
 	{ownPath, regexp.MustCompile(`(^|\.)__file__$|\.(abspath|realpath|expanduser|absolute)\(|^tmp_?(path|dir)$|^tempfile\.`)},
 	{opensFile, regexp.MustCompile(`(^|\.)(open|read\w*|load\w*|dirname|join|joinpath|parent|parents|with_name)\b`)},
+	{slow, regexp.MustCompile(`^matplotlib\.pyplot\.(figure|subplots?|axes|gc[af]|plot|imshow|show)\(|\.savefig\(|^time\.sleep\(`)},
 }
 
 var (
@@ -209,7 +211,7 @@ func (r *luckReader) module(text string) *module {
 		}
 		code := strings.TrimLeft(line, " \t")
 		indent := len(line) - len(code)
-		if code == "\n" || inDef >= 0 && (indent > inDef || code[0] == ')') || strings.HasPrefix(code, "#") {
+		if strings.TrimSpace(code) == "" || inDef >= 0 && (indent > inDef || code[0] == ')') || strings.HasPrefix(code, "#") {
 			continue
 		}
 		if inDef = -1; strings.HasPrefix(code, "def ") || strings.HasPrefix(code, "async def ") {
@@ -223,7 +225,10 @@ func (r *luckReader) module(text string) *module {
 		}
 		var found luck
 		for _, match := range mention.FindAllStringSubmatch(code, -1) {
-			call := map[bool]string{true: "()", false: "(_)"}[strings.HasSuffix(match[2], ")")]
+			call := "(_)"
+			if strings.HasSuffix(match[2], ")") {
+				call = "()"
+			}
 			if match[2] == "" {
 				call = ""
 			}

@@ -3,6 +3,7 @@ package vet
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ type Profile struct {
 	Events int
 	// Expects says that the test's code expects an exception.
 	Expects bool `json:",omitempty"`
+	// Slow says that it draws a figure or sleeps, and so takes far longer than its events suggest.
+	Slow bool `json:",omitempty"`
 
 	files     map[string]bool
 	code      []*source.Func // the test with its fixtures and helpers
@@ -39,7 +42,9 @@ type Activity struct {
 	Calls       int            `json:",omitempty"` // of named functions, at any depth beneath it
 	Callees     map[string]int `json:",omitempty"` // its own calls of named functions
 	Indirect    bool           `json:",omitempty"` // no test called it itself
-	Drawn       bool           `json:",omitempty"` // it ran after a seeded draw, whose result no reader can work out
+	// Incidental counts the line events outside the test's own def, as in a fixture, and those beneath an import.
+	Incidental int  `json:",omitempty"`
+	Drawn      bool `json:",omitempty"` // it ran after a seeded draw, whose result no reader can work out
 }
 
 // Lines returns the number of line events.
@@ -63,6 +68,7 @@ func Sum(activities ...*Activity) *Activity {
 		sum.Exceptions += a.Exceptions
 		sum.Escapes += a.Escapes
 		sum.Calls += a.Calls
+		sum.Incidental += a.Incidental
 		for line, hits := range a.Hits {
 			sum.Hits[line] += hits
 		}
@@ -148,12 +154,16 @@ func isTestCode(fn *source.Func, test *trace.Test) bool {
 // IsNamed reports whether a function is a def, and not a lambda or a generator expression.
 func IsNamed(name string) bool { return !strings.HasSuffix(name, ">") }
 
+var importing = regexp.MustCompile(`\bimport\b|import_module\(|__import__\(`)
+
 type frame struct {
-	activity *Activity // nil in test code
-	owner    *frame    // itself, or for a lambda or a generator expression the named function beneath
-	parent   *frame
-	findings map[int]finding
-	calls    int
+	activity   *Activity // nil in test code
+	owner      *frame    // itself, or for a lambda or a generator expression the named function beneath
+	parent     *frame
+	findings   map[int]finding
+	calls      int
+	text       string // of the line that it has come to
+	incidental bool
 }
 
 func (v *Vetter) profiles(run *Run) []*Profile {
@@ -191,7 +201,7 @@ func (v *Vetter) profiles(run *Run) []*Profile {
 		case *trace.Outcome:
 			fail(p.luckFault()) // first, as it holds whether or not a flaky test passed
 			fail(outcomeFault(record))
-			p.Expects = expectsException.MatchString(textOf(p.code))
+			p.Expects, p.Slow = expectsException.MatchString(textOf(p.code)), p.luck&slow != 0
 			fail(v.writeFault(p))
 			if p.Events > MaxTestEvents {
 				fail(refusal(TooLong, "it runs too many events"))
@@ -210,6 +220,7 @@ func (p *Profile) add(event *trace.Event, frames map[int]*frame, findings map[in
 		p.enter(f, event)
 	}
 	if event.Kind == trace.Line {
+		f.text = event.Func.File.Line(event.Line)
 		p.note(f.findings[event.Line], event)
 	}
 	if event.Kind == trace.Return {
@@ -221,7 +232,9 @@ func (p *Profile) add(event *trace.Event, frames map[int]*frame, findings map[in
 	switch a := f.activity; {
 	case a == nil:
 	case event.Kind == trace.Line:
-		a.Hits[event.Line]++
+		if a.Hits[event.Line]++; f.incidental {
+			a.Incidental++
+		}
 	case event.Kind == trace.Raise && event.Exception != nil && !strings.HasPrefix(event.Exception.Type, "Stop") && event.Exception.Type != "GeneratorExit":
 		a.Exceptions++
 	case event.Kind == trace.Return:
@@ -239,7 +252,10 @@ func (p *Profile) enter(f *frame, event *trace.Event) {
 	if f.owner = f; !IsNamed(fn.Name) && f.parent != nil {
 		f.owner = f.parent.owner
 	}
+	f.incidental = f.parent == nil || f.parent.incidental || !event.Direct && importing.MatchString(f.parent.text)
 	if isTestCode(fn, event.Test) {
+		name, _, _ := strings.Cut(event.Test.ID, "[")
+		f.incidental = f.incidental && !strings.HasSuffix(name, "::"+fn.CodeName)
 		if IsNamed(fn.Name) && !slices.Contains(p.code, fn) {
 			p.code = append(p.code, fn)
 		}
@@ -303,7 +319,7 @@ func (v *Vetter) writeFault(p *Profile) (fault *questions.Refusal) {
 func textOf(funcs []*source.Func) string {
 	var text strings.Builder
 	for _, fn := range funcs {
-		text.WriteString(fn.File.Text[fn.File.Offset(fn.FirstLine, 0):fn.File.Offset(fn.EndLine+1, 0)])
+		text.WriteString(fn.Text())
 	}
 	return text.String()
 }

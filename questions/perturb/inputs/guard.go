@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -45,9 +46,7 @@ type guard struct {
 func newGuard(r *replica.Replica, params map[string][]string) *guard {
 	g := &guard{home: r.Home, params: map[string][]string{}, columns: map[*source.Node]string{}, tainted: map[string]bool{}}
 	var names []func()
-	for name, list := range params {
-		g.params[name] = list
-	}
+	maps.Copy(g.params, params)
 	for _, m := range r.Modules {
 		for _, table := range m.Tables {
 			for _, row := range table.Rows {
@@ -86,6 +85,15 @@ func (g *guard) covers(m *replica.Module, root *source.Node) bool {
 		return !found
 	})
 	return found || g.flowsOut(m, root, text)
+}
+
+// actsOutward reports whether any part of a node is such a value, or calls what acts on one.
+func (g *guard) actsOutward(m *replica.Module, root *source.Node) (found bool) {
+	root.Inspect(func(n *source.Node) bool {
+		found = found || n.Is("Call") && outwardCall.MatchString(m.Source(n.Child("func"))) || n.Is("Constant", "Name") && g.covers(m, n)
+		return !found
+	})
+	return found
 }
 
 func (g *guard) looksOutward(text string) bool {

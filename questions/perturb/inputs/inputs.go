@@ -31,7 +31,7 @@ type Hints struct {
 	Answer  string              // the original's
 }
 
-// Site is an expression that can be edited.
+// Site is an expression, or a set of statements, that can be edited.
 type Site struct {
 	Module *replica.Module
 	Node   *source.Node
@@ -40,7 +40,7 @@ type Site struct {
 	Narrow bool
 
 	edits []edit
-	again *source.Node // the statement to repeat with the edit, in place of changing it
+	patch func(*editor) (replica.Patch, bool) // in place of edits, for what changes more than the node
 }
 
 // edit returns other text for a site, or "" if it has none to offer.
@@ -77,6 +77,7 @@ func Find(r *replica.Replica, guide Guide, hints Hints) *Inputs {
 					in.addCell(m, cell, table.Names[i], guide, flow)
 				}
 			}
+			in.addRows(m, table, flow)
 		}
 	}
 	for _, d := range r.Documents() {
@@ -168,24 +169,6 @@ func (in *Inputs) add(m *replica.Module, n *source.Node, guide Guide, weight flo
 	in.Sites = append(in.Sites, site)
 }
 
-// AddCases lets edits add a case to a test: a statement that reaches the functions asked about is
-// made once more, with other inputs. Some answers depend on nothing but how many such there are.
-func (in *Inputs) AddCases(guide Guide) {
-	for _, site := range in.Sites {
-		if !site.Node.Is("Constant", "UnaryOp", "List", "Tuple", "Set", "Dict") || replica.Owner(site.Node) == nil {
-			continue
-		}
-		stmt := replica.Statement(site.Node)
-		if stmt.Parent.Is("With") && len(stmt.Parent.List("body")) == 1 {
-			stmt = stmt.Parent
-		}
-		if _, first := site.Module.Indent(stmt); first && stmt.Is("Expr", "Assert", "Assign", "With") && guide.Reaches(site.Module, stmt) {
-			repeated := *site
-			repeated.again, in.Sites = stmt, append(in.Sites, &repeated)
-		}
-	}
-}
-
 // isObject reports whether a name is, by its spelling, no operand of arithmetic.
 func isObject(n *source.Node) bool {
 	name := n.Attr("id")
@@ -212,13 +195,12 @@ type editor struct {
 // Edit proposes a change to a site.
 func (in *Inputs) Edit(rng *rand.Rand, site *Site, lean Lean) (replica.Patch, bool) {
 	e := &editor{in, rng, lean}
+	if site.patch != nil {
+		return site.patch(e)
+	}
 	for range 4 {
 		if text := pick(rng, site.edits)(e, site); text != "" && text != site.Module.Source(site.Node) {
-			patch := site.Module.Replace(site.Node, text)
-			if site.again != nil {
-				patch = site.Module.Again(site.again, patch)
-			}
-			return patch, true
+			return site.Module.Replace(site.Node, text), true
 		}
 	}
 	return replica.Patch{}, false
@@ -226,13 +208,16 @@ func (in *Inputs) Edit(rng *rand.Rand, site *Site, lean Lean) (replica.Patch, bo
 
 func pick[T any](rng *rand.Rand, items []T) T { return items[rng.IntN(len(items))] }
 
-// Pick draws a site by weight, or returns nil if none has any.
-func Pick(rng *rand.Rand, sites []*Site) *Site {
-	total := 0.0
+func totalWeight(sites []*Site) (total float64) {
 	for _, site := range sites {
 		total += site.Weight
 	}
-	at := rng.Float64() * total
+	return total
+}
+
+// Pick draws a site by weight, or returns nil if none has any.
+func Pick(rng *rand.Rand, sites []*Site) *Site {
+	at := rng.Float64() * totalWeight(sites)
 	for _, site := range sites {
 		if at -= site.Weight; at < 0 {
 			return site

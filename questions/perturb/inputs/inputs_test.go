@@ -1,8 +1,12 @@
 package inputs_test
 
 import (
+	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,18 +28,18 @@ func (guide) Early(*replica.Module, *source.Node) bool   { return true }
 func (guide) Heat(*replica.Module, *source.Node) float64 { return 1 }
 func (guide) Received(string) bool                       { return false }
 
-func find(t *testing.T, text string, hints inputs.Hints) (*inputs.Inputs, *source.Index) {
+func find(t *testing.T, text string, hints inputs.Hints) (*inputs.Inputs, *replica.Replica, *source.Index) {
 	root := pythontest.Repo(t, map[string]string{"test_it.py": text, "NOTES": ""})
 	index := source.NewIndex(root, pythontest.Default(t), "", "")
 	t.Cleanup(func() { _ = index.Close() })
 	r, err := (&replica.Library{Root: root, Index: index}).Gather(t.Context(), root, []string{"test_it.py::test_it"})
 	require.NoError(t, err)
 	r.Relax(guide{}, replica.Style{})
-	return inputs.Find(r, guide{}, hints), index
+	return inputs.Find(r, guide{}, hints), r, index
 }
 
 func TestPathsCommandsAndAddressesAreNoInputs(t *testing.T) {
-	in, _ := find(t, `
+	in, _, _ := find(t, `
 def wipe(what):
     shutil.rmtree(what)
 
@@ -61,7 +65,7 @@ def test_it(tmp_path):
 }
 
 func TestEditsKeepTheirTypeAndUseTheHints(t *testing.T) {
-	in, index := find(t, `
+	in, _, index := find(t, `
 def test_other():
     g("borrowed", strict=True)
 
@@ -105,11 +109,45 @@ func typeOf(n *source.Node) string {
 	return n.Type + n.Attr("kind")
 }
 
-func TestAddedCaseRepeatsItsStatementWithoutTheAssertion(t *testing.T) {
-	in, _ := find(t, "def test_it():\n    assert f(True) == 3", inputs.Hints{})
-	in.AddCases(guide{})
-	require.Len(t, in.Sites, 2)
-	edit, ok := in.Edit(rand.New(rand.NewPCG(1, 2)), in.Sites[1], inputs.Any)
-	require.True(t, ok)
-	assert.Equal(t, replica.Patch{Module: edit.Module, Start: 15, End: 15, Text: "    f(False)\n"}, edit)
+// outcomes returns each text that one edit of the test's file gives.
+func outcomes(t *testing.T, in *inputs.Inputs, r *replica.Replica) map[string]bool {
+	rng, dir, all := rand.New(rand.NewPCG(1, 2)), t.TempDir(), map[string]bool{}
+	for _, site := range in.Sites {
+		for i := range 200 {
+			if edit, ok := in.Edit(rng, site, inputs.Lean(i%3)); ok {
+				require.NoError(t, r.Write(dir, []replica.Patch{edit}))
+				text, err := os.ReadFile(filepath.Join(dir, "test_it.py"))
+				require.NoError(t, err)
+				all[strings.TrimSpace(string(text))] = true
+			}
+		}
+	}
+	return all
+}
+
+func TestCasesAreRepeatedChosenAndBorrowed(t *testing.T) {
+	in, r, _ := find(t, `
+def test_lends():
+    assert f(None) == 1
+    os.remove(name)
+    f(...)
+
+def test_needs_a_fixture(other):
+    f(other)
+
+def test_it():
+    assert f(True) == 3
+    assert g() == 4`, inputs.Hints{})
+	in.AddCases(r, guide{})
+	var want []string
+	for _, body := range []string{
+		"f(False); g()", "f(False); f(True); g()", // an edit, and a repeat with it
+		"f(True); f(True); g()", "f(True); f(True); f(True); g()", "f(True); g(); g()", "f(True); g(); g(); g()",
+		"f(True); g()", "g(); f(True)", "f(True)", "g()",
+		"f(None); g()", "f(...); g()", "f(None); f(True); g()", "f(...); f(True); g()", // values from the other test
+		"assert f(None) == 1; f(True); g()", "f(True); g(); assert f(None) == 1",
+	} {
+		want = append(want, "def test_it():\n    "+strings.ReplaceAll(body, "; ", "\n    "))
+	}
+	assert.ElementsMatch(t, want, slices.Collect(maps.Keys(outcomes(t, in, r))))
 }

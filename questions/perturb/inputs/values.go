@@ -175,7 +175,7 @@ func (e *editor) item(m *replica.Module, display *source.Node, i int, vary bool)
 func (e *editor) varied(m *replica.Module, n *source.Node) string {
 	var inside []*Site
 	for _, site := range e.Sites {
-		if site.Module == m && site.again == nil && n.Contains(site.Node.Span) && site.Node.Is("Constant", "UnaryOp") {
+		if site.Module == m && n.Contains(site.Node.Span) && site.Node.Is("Constant", "UnaryOp") {
 			inside = append(inside, site)
 		}
 	}

@@ -18,6 +18,7 @@ type Table struct {
 
 	mark, values, list *source.Node // the call; its argument; the display which that is or names, or nil
 	ids                map[int]string
+	lost               bool // some test has a case that no row is known to make
 }
 
 // Cells returns the values of a row, one for each column, or nil if they are not written out.
@@ -33,6 +34,11 @@ func (t *Table) Cells(row *source.Node) []*source.Node {
 		return nil
 	}
 	return cells
+}
+
+// Unused returns the rows that are left out of the replica.
+func (t *Table) Unused() []*source.Node {
+	return slices.DeleteFunc(slices.Clone(t.list.List("elts")), func(row *source.Node) bool { return slices.Contains(t.Rows, row) })
 }
 
 // pinCases keeps, of each table, the cases that the tests' ids name, and spells those ids out:
@@ -66,7 +72,7 @@ func (r *Replica) pinCases() {
 			return !IsDef(def)
 		})
 		for _, table := range order {
-			if _, lost := table.ids[-1]; !lost && len(table.ids) > 0 {
+			if !table.lost && len(table.ids) > 0 {
 				m.pin(table)
 			}
 		}
@@ -139,9 +145,7 @@ func matchCases(id string, tables []*Table, after string) {
 		}
 	}
 	for _, t := range tables {
-		if after == "" {
-			t.ids[-1] = id
-		}
+		t.lost = t.lost || after == ""
 	}
 }
 

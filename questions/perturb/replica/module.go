@@ -64,6 +64,10 @@ func (m *Module) Indent(n *source.Node) (indent string, first bool) {
 
 func (m *Module) add(to *[]Patch, start, end int, text string) {
 	*to = append(*to, Patch{m, start, end, text})
+	m.touch(start, end)
+}
+
+func (m *Module) touch(start, end int) {
 	for at := start; at < end; at++ {
 		m.touched[at] = true
 	}
@@ -90,11 +94,8 @@ func (m *Module) remove(to *[]Patch, stmt *source.Node) {
 	_, first := m.Indent(stmt)
 	rest := strings.TrimSpace(m.Line(stmt.EndLine)[stmt.EndCol:])
 	start, end := m.Range(stmt)
-	line := stmt.Line
-	if decorator := stmt.Child("decorator_list"); decorator != nil {
-		for line = decorator.Line; line > 1 && !strings.HasPrefix(strings.TrimSpace(m.Line(line)), "@"); {
-			line--
-		}
+	line := m.firstLine(stmt)
+	if line != stmt.Line {
 		start = m.Offset(line, stmt.Col)
 	}
 	last := !slices.ContainsFunc(stmt.Parent.List(stmt.Field), func(other *source.Node) bool { return other != stmt && !m.Gone(other) })
@@ -138,79 +139,55 @@ func (m *Module) apply(patches ...[]Patch) string {
 	return text.String() + m.Text[at:]
 }
 
-// Again returns the patch that puts a second copy of a statement, with an edit in it, ahead of the first.
-func (m *Module) Again(stmt *source.Node, edit Patch) Patch {
-	start, end := m.Offset(stmt.Line, 0), m.Offset(stmt.EndLine+1, 0)
+// lines returns the range of the whole lines from one statement, with its decorators, to another.
+func (m *Module) lines(first, last *source.Node) (start, end int) {
+	return m.Offset(m.firstLine(first), 0), m.Offset(last.EndLine+1, 0)
+}
+
+func (m *Module) firstLine(stmt *source.Node) int {
+	decorator := stmt.Child("decorator_list")
+	if decorator == nil {
+		return stmt.Line
+	}
+	line := decorator.Line
+	for line > 1 && !strings.HasPrefix(strings.TrimSpace(m.Line(line)), "@") {
+		line--
+	}
+	return line
+}
+
+func endLine(text string) string { return strings.TrimSuffix(text, "\n") + "\n" }
+
+// Original returns the lines of some statements as the repository has them.
+func (m *Module) Original(first, last *source.Node) string {
+	start, end := m.lines(first, last)
+	return endLine(m.Text[start:end])
+}
+
+// Copy returns the lines of a statement as the replica has them, with edits.
+func (m *Module) Copy(stmt *source.Node, edits ...Patch) string {
+	start, end := m.lines(stmt, stmt)
 	inside := slices.DeleteFunc(slices.Concat(m.moves, m.relaxes), func(p Patch) bool { return p.Start < start || p.Start >= end })
-	text := m.apply(inside, []Patch{{m, 0, start, ""}, edit, {m, end, len(m.Text), ""}})
-	return Patch{m, start, start, strings.TrimSuffix(text, "\n") + "\n"}
+	return endLine(m.apply(inside, edits, []Patch{{m, 0, start, ""}, {m, end, len(m.Text), ""}}))
 }
 
-// Callee returns the last part of the name that a call calls, or "".
-func Callee(call *source.Node) string {
-	if !call.Is("Call") {
-		return ""
+// Before returns the patch that puts lines ahead of a statement.
+func (m *Module) Before(stmt *source.Node, lines string) Patch {
+	start, _ := m.lines(stmt, stmt)
+	return Patch{m, start, start, lines}
+}
+
+// After returns the patch that puts lines behind a statement.
+func (m *Module) After(stmt *source.Node, lines string) Patch {
+	_, end := m.lines(stmt, stmt)
+	if m.Text[end-1] != '\n' {
+		lines = "\n" + lines
 	}
-	return LastName(call.Child("func"))
+	return Patch{m, end, end, lines}
 }
 
-// LastName returns a name, or the last part of a dotted one.
-func LastName(n *source.Node) string { return cmp.Or(n.Attr("id"), n.Attr("attr")) }
-
-// Has reports whether a node or any node in it has one of the types.
-func Has(root *source.Node, types ...string) (found bool) {
-	root.Inspect(func(n *source.Node) bool {
-		found = found || n.Is(types...)
-		return !found
-	})
-	return found
-}
-
-// IsDef reports whether a node is a def statement.
-func IsDef(n *source.Node) bool { return n.Is("FunctionDef", "AsyncFunctionDef") }
-
-// IsString reports whether a node is a literal str.
-func IsString(n *source.Node) bool { return n.Is("Constant") && n.Attr("kind") == "str" }
-
-// StringOf returns what stands between the quotes of a literal str's or bytes' repr.
-func StringOf(n *source.Node) string {
-	repr := strings.TrimPrefix(n.Attr("value"), "b")
-	return repr[1 : len(repr)-1]
-}
-
-// Statement returns the innermost statement that holds a node.
-func Statement(n *source.Node) *source.Node {
-	for n.Parent != nil && (!slices.Contains([]string{"body", "orelse", "finalbody"}, n.Field) || n.Parent.Is("Lambda", "IfExp")) {
-		n = n.Parent
-	}
-	return n
-}
-
-// Owner returns the innermost def around a node, or nil.
-func Owner(n *source.Node) *source.Node {
-	for n = n.Parent; n != nil && !IsDef(n); {
-		n = n.Parent
-	}
-	return n
-}
-
-// Keyword returns the value of a call's keyword argument, or nil.
-func Keyword(call *source.Node, name string) *source.Node {
-	for _, keyword := range call.List("keywords") {
-		if keyword.Attr("arg") == name {
-			return keyword.Child("value")
-		}
-	}
-	return nil
-}
-
-// Params returns the names of a def's positional parameters, but for a method's first.
-func Params(def *source.Node) []string {
-	var names []string
-	for i, param := range slices.Concat(def.Child("args").List("posonlyargs"), def.Child("args").List("args")) {
-		if name := param.Attr("arg"); i > 0 || name != "self" && name != "cls" {
-			names = append(names, name)
-		}
-	}
-	return names
+// Over returns the patch that puts lines in the place of some statements.
+func (m *Module) Over(first, last *source.Node, lines string) Patch {
+	start, end := m.lines(first, last)
+	return Patch{m, start, end, lines}
 }

@@ -50,7 +50,7 @@ func (r *Replica) Relax(usage Usage, style Style) {
 		m.relaxes = nil
 		clear(m.touched)
 		for _, p := range m.moves {
-			m.add(new([]Patch), p.Start, p.End, "")
+			m.touch(p.Start, p.End)
 		}
 	}
 	stale := r.noteUses(usage)

@@ -208,7 +208,7 @@ func (r *Replica) Write(dir string, edits []Patch) error {
 	files := map[string]string{ConfigFile: r.config, "__init__.py": r.preamble()}
 	for _, m := range r.Modules {
 		for _, folder := range ancestors(m.Name) {
-			files[path.Join(folder, "__init__.py")] += ""
+			files[path.Join(folder, "__init__.py")] += "" // made, unless it is there
 		}
 		files[m.Name] = coding.ReplaceAllString(m.apply(m.moves, m.relaxes, edits), "${1}utf-8")
 	}
@@ -238,7 +238,7 @@ func (r *Replica) preamble() string {
 	if own, err := os.ReadFile(filepath.Join(r.Home, "__init__.py")); err == nil && r.Home != r.library.Root {
 		return string(own)
 	}
-	text := `"""Tests with edited inputs. Their checks of results are removed; the calls in those checks remain."""` + "\n"
+	text := `"""Tests with edited inputs. The checks of their results are removed; the calls in those checks remain."""` + "\n"
 	if len(r.importPaths) > 0 {
 		text += "\nimport os\nimport sys\n\n# The tests run from the repository's root.\n"
 	}
