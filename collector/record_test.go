@@ -67,6 +67,19 @@ def spoil(items, table):
     items[0] = 1.0
     table["k"] = True
 
+def settled():
+    grid = [[1], {"k": (2, [])}]
+    row, inner = grid[0], grid[1]["k"][1]
+    for change in (1.0, True, b"a", bytearray(b"a"), range(1)):
+        for _ in range(12):
+            pass
+        row[0] = change
+    row[0] = 0
+    for _ in range(12):
+        pass
+    inner.append(inner)
+
+
 def aliased():
     items, table, nested = [1, 2], {"k": 1}, ([],)
     spoil(items, table)
@@ -130,7 +143,7 @@ import pytest
 import app
 
 def test_all():
-    app.aliased(), app.named(), app.separators(), app.same_and_fresh(), app.comprehension_recurses(2), app.footprint()
+    app.settled(), app.aliased(), app.named(), app.separators(), app.same_and_fresh(), app.comprehension_recurses(2), app.footprint()
     app.started_in_handler([])
     with pytest.raises(KeyError):
         app.first_leaves()
@@ -142,6 +155,11 @@ func TestSubtleValuesAndExceptions(t *testing.T) {
 		for _, mode := range []collector.Mode{collector.Flow, collector.Step} {
 			events := record(t, project, collector.Request{Mode: mode})
 
+			var grids []string
+			for _, first := range []string{"1", "1.0", "True", "b'a'", "bytearray(b'a')", "range(0, 1)", "0"} {
+				grids = append(grids, "[["+first+"], {'k': (2, [])}]")
+			}
+			assert.Equal(t, append(grids, "[[0], {'k': (2, [[...]])}]"), history(events["settled"], "grid"), mode)
 			// Equal parts of another type, and changes through an alias, are changes. An equal copy is none.
 			assert.Equal(t, []string{"[1, 2]", "[1.0, 2]", "[2, 1.0]"}, history(events["aliased"], "items"), mode)
 			assert.Equal(t, []string{"{'k': 1}", "{'k': True}"}, history(events["aliased"], "table"), mode)

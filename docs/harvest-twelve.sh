@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
-# Harvests 40 questions from each of twelve real repositories, and merges them into WORK/bench/all.
+# Harvests 40 questions from each of SWE-Flux's twelve repositories, and merges them into WORK/bench/all.
 #
 #   docs/harvest-twelve.sh WORK [NAME...]
 #
-# It needs fluxtrace and uv on PATH, and resumes if it is run again. Each repository is a released
-# version from the package index. SOURCE_NAME=GIT_URL@TAG takes one from git instead, as in
+# It needs fluxtrace, uv and git on PATH, and for qtile the Cairo and Pango libraries. It resumes if it
+# is run again. Each repository is a release: from the package index, or from git where the index has it
+# without its tests. SOURCE_NAME=GIT_URL@TAG takes one from elsewhere, as in
 # SOURCE_YT_DLP=https://github.com/yt-dlp/yt-dlp@2025.03.27.
 # PYTHON names the interpreter (default: 3.12), and HARVEST=0 only installs.
 set -euo pipefail
+export KERAS_BACKEND=numpy # Later commands on the benchmark need it too.
 
-# name | release | what its tests need | harvest's arguments, which keep to tests that use no network
+# name | release | what its tests need | harvest's arguments, which keep to tests that need no network or display
 repositories() {
 	cat <<'TABLE'
 sympy      | sympy==1.13.3      | hypothesis | sympy
@@ -19,11 +21,11 @@ control    | control==0.10.1    | numpy<2.3 scipy<1.16 matplotlib<3.11 pytest-ti
 xarray     | xarray==2025.1.2   | numpy<2.3 pandas<2.3 pytz hypothesis | xarray/tests -- --ignore-glob=*/test_tutorial.py --ignore-glob=*/test_backends* --ignore-glob=*/test_distributed.py
 cfn-lint   | cfn-lint==1.28.0   | defusedxml pydot | test/unit/rules test/unit/module/jsonschema test/unit/module/conditions test/unit/module/template test/unit/module/context
 matplotlib | matplotlib==3.10.1 | numpy<2.3 pyparsing<3.3 | matplotlib/tests -- --ignore-glob=*/test_backend* --ignore-glob=*/test_image.py --ignore-glob=*/test_style.py -m=not(network)
-networkx   | networkx==3.4.2    | | networkx
-jinja2     | jinja2==3.1.6      | trio | tests
-sqlparse   | sqlparse==0.5.3    | | tests
-boltons    | boltons==25.0.0    | | tests -- --ignore=tests/test_socketutils.py
-markdown   | markdown==3.7      | pyyaml | tests
+qtile      | qtile==0.31.0      | | test/layouts/test_plasma.py test/test_utils.py test/test_hook.py test/test_match.py test/test_configurable.py test/test_command_graph.py test/test_config.py test/test_images.py test/extension test/widgets/test_battery.py test/widgets/test_pomodoro.py test/widgets/test_volume.py
+telegram   | https://github.com/python-telegram-bot/python-telegram-bot@v21.10 | pytest-asyncio==0.21.2 flaky pytz tzdata apscheduler<3.12 cachetools<6 cryptography | tests -- -m=not(req) --ignore=tests/_files --ignore=tests/request --ignore=tests/test_official --ignore=tests/docs --ignore=tests/test_bot.py --ignore=tests/test_meta.py --ignore=tests/ext/test_updater.py --ignore=tests/ext/test_application.py --ignore=tests/ext/test_ratelimiter.py
+keras      | https://github.com/keras-team/keras@v3.9.0 | numpy<2.3 jax==0.5.0 scipy<1.16 pandas<2.3 | --env KERAS_BACKEND keras/src/backend/common keras/src/ops keras/src/layers/reshaping keras/src/layers/merging keras/src/layers/core keras/src/tree keras/src/losses keras/src/metrics keras/src/utils/tracking_test.py keras/src/utils/naming_test.py keras/src/utils/sequence_utils_test.py keras/src/utils/numerical_utils_test.py keras/src/dtype_policies
+pybamm     | https://github.com/pybamm-team/PyBaMM@v25.1.1 | numpy<2 scipy<1.16 pandas<2.3 matplotlib<3.11 pybtex scikit-fem pytest-xdist pytest-mock pytest-subtests | tests/unit/test_expression_tree tests/unit/test_meshes tests/unit/test_discretisations tests/unit/test_geometry tests/unit/test_experiments/test_experiment.py tests/unit/test_experiments/test_experiment_steps.py
+reflex     | https://github.com/reflex-dev/reflex@v0.7.4 | pydantic<2.11 sqlmodel<0.0.25 click<8.2 pytest-asyncio<0.26 pytest-mock pandas<2.3 pillow plotly | tests/units/components tests/units/vars tests/units/compiler tests/units/utils/test_format.py tests/units/utils/test_types.py tests/units/utils/test_imports.py tests/units/utils/test_serializers.py tests/units/test_var.py tests/units/test_style.py tests/units/test_event.py tests/units/test_route.py
 TABLE
 }
 
@@ -31,16 +33,17 @@ TABLE
 fetch_and_install() {
 	local name=$1 release=$2 needs=$3 repo=$4 env=$5 variable source
 	variable=SOURCE_$(tr 'a-z-' 'A-Z_' <<<"$name")
-	source=${!variable:-}
+	source=${!variable:-$release}
 	rm -rf "$repo" "$env"
 	uv venv -q --python "${PYTHON:-3.12}" "$env"
-	if [[ -z $source && $name == matplotlib ]]; then
-		# Its wheel holds the tests, and spares us compiling it.
-		uv pip install -q --python "$env" --no-deps --target "$repo" "$release"
-		set -- "$release"
-	elif [[ -n $source ]]; then
-		git clone -q --depth 1 --branch "${source##*@}" "${source%@*}" "$repo"
+	if [[ $source == *@* ]]; then
+		git -c advice.detachedHead=false clone -q --depth 1 --branch "${source##*@}" "${source%@*}" "$repo"
 		set -- --editable "$repo"
+	elif [[ $name == matplotlib ]]; then
+		# Its wheel spares us compiling it. It has the tests, which want this folder, but not their images.
+		uv pip install -q --python "$env" --no-deps --target "$repo" "$release"
+		mkdir "$repo/matplotlib/tests/baseline_images"
+		set -- "$release"
 	else
 		uv tool run -q --python "$env/bin/python" pip download -q --no-deps --no-binary "${release%%==*}" "$release" -d "$env/sdist"
 		mkdir -p "$repo"
@@ -60,7 +63,7 @@ chosen=" $* " made=() TIMEFORMAT="%1R s, CPU %1U + %1S s"
 while IFS='|' read -r -u 3 name release needs arguments; do
 	name=${name// /} release=${release// /}
 	[[ $# -eq 0 || $chosen == *" $name "* ]] || continue
-	repo=$work/repos/${release/==/-} env=$work/envs/${release/==/-}
+	repo=$work/repos/$name env=$work/envs/$name
 	echo "== $name" >&2
 	[[ -e $env/installed ]] || fetch_and_install "$name" "$release" "$needs" "$repo" "$env"
 	[[ ${HARVEST:-1} == 1 ]] || continue

@@ -17,7 +17,7 @@ func init() {
 		Example:  Spec{Ask: "call_count", Func: total, Within: trim},
 		Template: []byte(`{"function_call_count":"int"}`),
 		text: func(q *question) (string, []string) {
-			return "How many times is " + q.subject() + " invoked?", []string{q.ruleWithin()}
+			return "How many times is " + q.subject() + " invoked" + q.during() + "?", []string{q.ruleWithin()}
 		},
 		tally: func(q *question) tally {
 			count := 0
@@ -32,7 +32,7 @@ func init() {
 		Template: []byte(`{"invocation_counts":[{"file":"str","func":"str","count":"int"}]}`),
 		Sets:     []string{"invocation_counts"},
 		text: func(q *question) (string, []string) {
-			return "How many times is each of these functions invoked: " + q.selection() + "?", []string{
+			return "How many times is each of these functions invoked" + q.during() + ": " + q.selection() + "?", []string{
 				q.ruleWithin(), "List every one of them, also one that is never invoked. " + ruleFuncOrder, ruleFuncNames,
 			}
 		},
@@ -43,7 +43,7 @@ func init() {
 		Example:  Spec{Ask: "call_order", Funcs: []string{total, trim}},
 		Template: []byte(`{"function_call_order":[{"file":"str","func":"str"}]}`),
 		text: func(q *question) (string, []string) {
-			return "Consider " + q.selection() + ". In what order are they invoked?", []string{
+			return "Consider " + q.selection() + ". In what order are they invoked" + q.during() + "?", []string{
 				"Give one entry for each invocation, in the order they start, repeats included. Leave out all other functions.",
 				q.ruleWithin(), q.ruleUnnamed(), ruleFuncNames,
 			}
@@ -74,7 +74,7 @@ func init() {
 		Template: []byte(`{"covered_functions":[{"file":"str","func":"str"}]}`),
 		Sets:     []string{"covered_functions"},
 		text: func(q *question) (string, []string) {
-			return "Consider " + q.selection() + ". Which of them run?", []string{
+			return "Consider " + q.selection() + ". Which of them run" + q.during() + "?", []string{
 				"A function runs when it is invoked, or when it resumes as a generator or coroutine. Only functions made " +
 					"by `def` count: no lambdas, generator expressions, comprehensions or class bodies.",
 				q.ruleWithin(), "List each once. " + ruleFuncOrder, ruleFuncNames,
@@ -116,6 +116,11 @@ func compareRefs(a, b funcRef) int {
 }
 
 const ruleFuncOrder = "Sort by `file`, then by `func`, in code point order."
+
+// during puts the limit into the question itself, where a reader cannot miss it.
+func (q *question) during() string {
+	return when(q.spec.Within != "", " during calls of `"+q.spec.Within+"`")
+}
 
 func (q *question) ruleWithin() string {
 	if q.spec.Within == "" {

@@ -23,9 +23,12 @@ const (
 // roundedFloat finds digits that come from rounding, which no reader can supply and which differ between machines.
 var roundedFloat = regexp.MustCompile(`\d\.\d{9,}`)
 
+// digest finds a hash or a key, which no reader can compute.
+var digest = regexp.MustCompile(`(?i)[0-9a-f]{16,}`)
+
 // Readable reports whether a reader could write a repr down exactly.
 func Readable(repr string) bool {
-	return len(repr) <= MaxValue && !strings.Contains(repr, "\n") && !roundedFloat.MatchString(repr)
+	return len(repr) <= MaxValue && !strings.Contains(repr, "\n") && !roundedFloat.MatchString(repr) && !digest.MatchString(repr)
 }
 
 // screening is a question with what a reader is given beside it.
@@ -58,7 +61,7 @@ func (a answer) tooLong(size int) error {
 	for _, l := range a.leaves {
 		count, _ := json.Number(l.text).Int64()
 		if slices.Contains(valueKeys, l.key) && !Readable(l.text) {
-			return refusal(TooLong, "a value is long, or has a float's rounding error")
+			return refusal(TooLong, "a value is long, or has a hash or a float's rounding error")
 		} else if slices.Contains(countKeys, l.key) && count > maxCount {
 			return refusal(TooLong, "it counts to %d", count)
 		}

@@ -2,6 +2,7 @@ package vet
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,6 +51,16 @@ func TestVetting(t *testing.T) {
 		}
 	})
 
+	t.Run("profiles", func(t *testing.T) {
+		seen, err := v.Observe(t.Context(), []string{id("fixture_and_import"), id("sleeps")})
+		require.NoError(t, err)
+		// The fixture and the imported module each call straight once, and the test does so once.
+		straight := seen.Profiles[0].Funcs["lib.straight"]
+		assert.Equal(t, 3, straight.Invocations)
+		assert.Equal(t, straight.Lines()/3*2, straight.Incidental)
+		assert.Equal(t, []bool{false, true}, []bool{seen.Profiles[0].Slow, seen.Profiles[1].Slow})
+	})
+
 	t.Run("screen", func(t *testing.T) {
 		for _, c := range []struct {
 			test string
@@ -88,6 +99,24 @@ func TestVetting(t *testing.T) {
 			assert.Equal(t, want, reasonOf(t, v.Confirm(t.Context(), c, []string{id("order_too")})), test)
 		}
 	})
+}
+
+func TestBlankLinesDoNotEndADef(t *testing.T) {
+	text := "import time\nSTART = time.time()\ndef f():\n    a = 1\n\n    now = time.time()\n"
+	for _, text := range []string{text, strings.ReplaceAll(text, "\n", "\r\n")} {
+		constants := newLuckReader("", nil).module(text).constants
+		assert.Equal(t, clock, constants["START"])
+		assert.Zero(t, constants["now"])
+	}
+	assert.NotPanics(t, func() { newLuckReader("", nil).module("class A:\n    def f(self):\n        pass\n    ") })
+}
+
+func TestReadable(t *testing.T) {
+	for repr, want := range map[string]bool{
+		"[1.25, 'deadbeef']": true, "0.30000000000000004": false, "{'da39a3ee5e6b4b0d3255bfef95601890afd80709': 1}": false,
+	} {
+		assert.Equal(t, want, Readable(repr), repr)
+	}
 }
 
 func TestAlike(t *testing.T) {

@@ -5,6 +5,7 @@ from _thread import _count as other_threads
 from collections import deque
 from collections.abc import Callable, Mapping
 from itertools import islice
+from marshal import dumps
 from operator import is_
 from typing import Any
 
@@ -16,6 +17,7 @@ LIMIT = 0  # Characters kept of a repr. Go sets it.
 _HUGE = 1 << 22  # A repr this long is not taken again while the name holds the same object.
 _SIZED = (str, bytes, bytearray, list, tuple, dict, set, frozenset, deque, range)
 _SCALARS = frozenset((int, str, float, bool, bytes, type(None)))
+_SETTLED = 8  # Equal reprs in a row, after which a nested collection is likely to be only read.
 _UNSEEN = object()
 _name_of = type.__dict__["__name__"].__get__  # A metaclass may override the attribute.
 _checked: set[tuple[str, int]] = set()
@@ -128,22 +130,38 @@ class Seen(dict[str, Any]):
         return items
 
 
-class _Shown:
-    """An object's repr. Of a collection of scalars it has the parts too, which are quicker to compare."""
+def _is_plain(value: Any) -> bool:
+    """Say whether marshal's bytes decide a value's repr. It writes all buffers alike, and may sort a set."""
+    kind = type(value)
+    if kind is list or kind is tuple or kind is dict:
+        return all(map(_is_plain, value.items() if kind is dict else value))
+    return kind is int or kind is str or kind is float or kind is bool or value is None
 
-    __slots__ = ("huge", "kind", "parts", "shown", "values")
+
+def _pack(value: Any, checked: bool) -> bytes:
+    try:
+        return dumps(value) if checked or _is_plain(value) else b""
+    except (ValueError, RecursionError):
+        return b""
+
+
+class _Shown:
+    """An object's repr, with what is quicker to compare: a flat collection's parts, or a nested one's marshal."""
+
+    __slots__ = ("huge", "kind", "packed", "parts", "repeats", "shown", "values")
 
     def __init__(self, kind: type) -> None:
         self.kind = kind
         self.shown = "", "new"
-        self.huge = 0
+        self.huge = self.repeats = 0
+        self.packed = b""
         self.parts: tuple[object, ...] | None = None
         self.values: tuple[object, ...] = ()
 
     def update(self, name: str, value: Any, measure: bool) -> str:
-        if self.huge and self.huge == id(value):
+        if self.huge and self.huge == id(value) or self.packed and self.packed == _pack(value, checked=True):
             return ""
-        kind, parts = self.kind, None
+        kind, parts, self.packed = self.kind, None, b""
         if (kind is list or kind is dict or kind is tuple or kind is set) and len(value) * 3 <= LIMIT:
             # Taken before the repr, so that another thread's change between the two is seen next time.
             parts, self.values = tuple(value), tuple(value.values()) if kind is dict else ()
@@ -156,6 +174,10 @@ class _Shown:
         self.parts, last, self.shown = parts, self.shown, _show(value, name)
         text, flaw = self.shown
         if self.shown == last and not (flaw and measure):
+            self.repeats += 1
+            if self.repeats == _SETTLED and not flaw and "..." not in text and not other_threads():
+                self.packed = _pack(value, checked=False)
             return ""
+        self.repeats = 0
         self.huge = id(value) if len(text) >= _HUGE and not issubclass(kind, _SIZED) else 0
         return f"\1={name}\4{_encode(value, measure, text, flaw)}"

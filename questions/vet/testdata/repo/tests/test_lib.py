@@ -1,5 +1,6 @@
 import pathlib
 import random
+import time
 
 import lib
 import pytest
@@ -82,3 +83,18 @@ def test_order_too():
 
 def test_path(tmp_path):
     lib.letters(tmp_path)
+
+
+@pytest.fixture
+def prepared():
+    lib.straight(1)
+
+
+def test_fixture_and_import(prepared):
+    import eager  # noqa: F401
+
+    lib.straight(3)
+
+
+def test_sleeps():
+    time.sleep(0.001)

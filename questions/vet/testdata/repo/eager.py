@@ -1,0 +1,3 @@
+import lib
+
+lib.straight(2)
