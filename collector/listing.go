@@ -154,13 +154,12 @@ func filesOf(args []string) []string {
 }
 
 // choose returns the positions of the tests that args select from a listing of their files, or nil
-// if only pytest itself can tell.
-func (p *Project) choose(args []string, tests []listedTest) []int {
+// if only pytest itself can tell. It then names an id that its file's tests lack, if that is why.
+func (p *Project) choose(args []string, tests []listedTest) (chosen []int, absent string) {
 	byFile := map[string][]int{}
 	for at, test := range tests {
 		byFile[test.Path] = append(byFile[test.Path], at)
 	}
-	var chosen []int
 	taken := map[int]bool{}
 	for _, arg := range args {
 		file, name, _ := strings.Cut(arg, "::")
@@ -171,13 +170,15 @@ func (p *Project) choose(args []string, tests []listedTest) []int {
 				continue
 			}
 			if taken[at] {
-				return nil // pytest's versions differ on whether it runs twice
+				return nil, "" // pytest's versions differ on whether it runs twice
 			}
 			chosen, taken[at] = append(chosen, at), true
 		}
-		if len(chosen) == before {
-			return nil
+		if len(chosen) == before && len(byFile[p.absolute(file)]) > 0 {
+			return nil, arg
+		} else if len(chosen) == before {
+			return nil, ""
 		}
 	}
-	return chosen
+	return chosen, ""
 }

@@ -130,11 +130,16 @@ func (p *Project) processFor(ctx context.Context, request Request, args []string
 				return nil, how, err
 			}
 		}
-		if work.Tests = p.choose(args, proc.listing.Tests); work.Tests != nil {
+		var absent string
+		if work.Tests, absent = p.choose(args, proc.listing.Tests); work.Tests != nil {
 			work.Fork = proc.listing.Forkable
 			return proc, how, nil
 		}
 		p.kept.put(how, proc)
+		// Ids that hold an address or a random value are new in each process, and a fresh one would not find them either.
+		if absent != "" && len(request.Collect) > 0 {
+			return nil, how, fmt.Errorf("%w %s: its id may differ from run to run", ErrNoSuchTest, absent)
+		}
 	}
 	how.Args = args
 	proc, err := p.start(ctx, how, request.Timeout)

@@ -2,6 +2,8 @@ package collector_test
 
 import (
 	"bytes"
+	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -148,6 +150,27 @@ def test_all():
     with pytest.raises(KeyError):
         app.first_leaves()
 `
+
+func TestTestsGetTheCollectorThatTheirImportsLeft(t *testing.T) {
+	const check = "import gc, subprocess, sys\nimport app\n%s\ndef test_it():\n    app.f()\n    assert str(gc.get_threshold()) == %s and gc.isenabled()\n"
+	for _, test := range []string{
+		fmt.Sprintf(check, "", `subprocess.getoutput(sys.executable + " -c 'import gc; print(gc.get_threshold())'")`),
+		fmt.Sprintf(check, "gc.set_threshold(123)\nMINE = str(gc.get_threshold())", "MINE"),
+	} {
+		project := open(t, pythontest.Default(t), map[string]string{"app.py": "def f(): pass\n", "test_app.py": test})
+		result, err := project.Record(t.Context(), collector.Request{}, io.Discard)
+		require.NoError(t, err)
+		assert.Len(t, result.Outcomes, 1)
+		assert.Empty(t, result.Failures())
+	}
+}
+
+func TestAnIdThatAKeptProcessLacksIsRefusedAtOnce(t *testing.T) {
+	project := open(t, pythontest.Default(t), map[string]string{"test_app.py": "def test_it(): pass\n"})
+	_, err := project.Record(t.Context(), collector.Request{Tests: []string{"test_app.py::test_it[0x1]"}, Fork: true, Collect: []string{"test_app.py"}}, io.Discard)
+	require.ErrorIs(t, err, collector.ErrNoSuchTest)
+	assert.ErrorContains(t, err, "may differ from run to run")
+}
 
 func TestSubtleValuesAndExceptions(t *testing.T) {
 	pythontest.Each(t, func(t *testing.T, python string) {

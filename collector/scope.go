@@ -155,7 +155,8 @@ func (s *scope) fileOf(ctx context.Context, code liveCode) (*source.File, error)
 	}
 	for _, entry := range code.Search {
 		module, err := filepath.Rel(p.absolute(entry), place)
-		if err != nil || inside && !strings.Contains(place, "/site-packages/") || isStandardLibrary(entry) {
+		// Any folder of tests may have a conftest.py, which is no copy of the one at the repository's root.
+		if err != nil || inside && !strings.Contains(place, "/site-packages/") || isStandardLibrary(entry) || module == "conftest.py" {
 			continue
 		}
 		for _, name := range s.namesOf(module) {

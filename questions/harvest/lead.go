@@ -103,7 +103,7 @@ func appeal(a *vet.Activity, events int) float64 {
 		score -= 12
 	}
 	// What fixtures and imports run is the same for any test, and says nothing of this one.
-	score -= 12 * float64(a.Incidental) / lines
+	score -= 20 * float64(a.Incidental) / lines
 	return score - max(0, math.Log2(lines/600)) - max(0, math.Log2(float64(events)/4000))
 }
 

@@ -51,14 +51,14 @@ func (h *harvester) survey(ctx context.Context) error {
 func (h *harvester) enough() bool {
 	rich := 0
 	for _, t := range h.targets {
-		if t.worthAsking() && slices.ContainsFunc(t.visits, func(v visit) bool { return v.Lines() >= 20 }) {
+		if t.worthAsking() && slices.ContainsFunc(t.visits, func(v visit) bool { return v.Lines()-v.Incidental >= 20 && !v.slow }) {
 			rich++
 		}
 	}
 	if len(h.aim.Funcs) > 0 && len(h.aim.Files) == 0 {
 		return rich >= len(h.aim.Funcs)
 	}
-	return rich >= h.N*2/3+1
+	return rich >= h.N*2/3+1 && h.usable >= 2*h.N // Questions over several tests need tests to choose from.
 }
 
 func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []string) error {

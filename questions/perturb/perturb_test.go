@@ -43,6 +43,7 @@ def tidy(number):
 def measure(text):
     return collatz(len(text))
 `,
+	"conftest.py":       "def pytest_configure():\n    pass\n",
 	"tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef start():\n    return 6\n",
 	"tests/test_steps.py": `import steps
 

@@ -22,7 +22,7 @@ import (
 const (
 	firstTries  = 24     // in the first round, for one variant
 	moreTries   = 8      // than the round before, and for each further variant
-	choice      = 4      // promising tries, for each variant, after which a round makes no more
+	choice      = 3      // promising tries, for each variant, after which a round makes no more
 	maxVetted   = 3      // tries in a round, for each variant; three times as many while finds are lacking
 	spares      = 1      // finds beyond those wanted, for one that fails its confirmation
 	harderUntil = 2      // the rounds after which a variant that is no harder will do

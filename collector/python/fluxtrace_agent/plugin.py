@@ -16,7 +16,7 @@ from typing import Any
 
 import pytest
 
-from . import children, values
+from . import children, garbage, values
 from .link import Link
 from .loading import load_tune
 
@@ -39,6 +39,7 @@ def _leave_no_trace() -> None:
 
 
 _leave_no_trace()
+garbage.postpone()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
@@ -102,6 +103,7 @@ class Run:
         if _SETTINGS["pydevd"]:
             self._debugger = load_tune(_SETTINGS["pydevd"], _SETTINGS["environment"]).configure(link, _SETTINGS["step"])
         os.close(_HANDSHAKE)
+        garbage.catch_up()
         job, descriptors = self._next_job(control)
         control.detach()
 
@@ -127,6 +129,7 @@ class Run:
         self._debugger.detach()
         if self._forked:
             os._exit(0)
+        garbage.abandon()
 
     def _next_job(self, control: socket.SocketType) -> tuple[dict[str, Any], list[int]]:
         """Return a job to run in this process. Those that ask for it return in a fork, one at a time."""

@@ -121,11 +121,15 @@ func (r *Replica) addData(top string, words []string) {
 		return nil
 	})
 	switch {
+	case len(all) == 0:
+		if info, err := os.Lstat(filepath.Join(r.Home, top)); err == nil && info.IsDir() {
+			r.emptyFolders = append(r.emptyFolders, top)
+		}
 	case size <= wholeFolder:
 		r.data = append(r.data, all...)
 	case len(named) > 0:
 		r.data = append(r.data, named...)
 	default:
-		r.data = append(r.data, all[:min(len(all), 1)]...) // The folder must at least exist.
+		r.data = append(r.data, all[0]) // The folder must at least exist.
 	}
 }

@@ -19,13 +19,14 @@ type Usage interface {
 var (
 	assertName = regexp.MustCompile(`^_?assert(_\w*|[A-Z]\w*)$`)
 	// comparer names the assertions of unittest and of libraries that only look at their arguments.
-	comparer = regexp.MustCompile(`^_?assert(_\w*|(Not)?(Almost|Count|Dict|List|Set|Tuple|Sequence|MultiLine)?Equals?|True|False|Is\w*|(Not)?(In|IsInstance|Regex|IsSubclass|HasAttr)|(Greater|Less)(Equal)?|(Not)?(Starts|Ends)With)$`)
+	comparer = regexp.MustCompile(`^_?assert(_\w*|(Not)?(Almost|Count|Dict|List|Set|Tuple|Sequence|MultiLine)?Equals?|True|False|Is\w*|(Not)?(In|IsInstance|Regex|IsSubclass|HasAttr)|(Greater|Less)(Equal)?|(Not)?(Starts|Ends)With|(Not)?All(Close|Equal))$`)
 	raises   = regexp.MustCompile(`^(raises|assertRaises(Regexp?)?|assert_raises(_regex)?)$`)
 )
 
 // Style says what more becomes of assertions, for tests that need it.
 type Style struct {
 	// Compare keeps comparisons, and ignores their results: the function asked about may be the __eq__ that they call.
+	// It also keeps the expected values of the tests' own assertions, which may refuse an empty one.
 	Compare bool
 	// Forgive lets what is left of an assertion raise, as looking up a key that an edit renamed does,
 	// and lets an expected exception be of another type.
@@ -230,7 +231,7 @@ func (x *relaxer) tolerate(stmt, call *source.Node) {
 	start, _ := x.Range(stmt)
 	x.suppress = true
 	x.add(&x.relaxes, start, start, "with contextlib.suppress(AssertionError):\n"+indent+"    ")
-	if args := call.List("args"); len(args) > 1 && !comparer.MatchString(Callee(call)) {
+	if args := call.List("args"); len(args) > 1 && !comparer.MatchString(Callee(call)) && !x.Compare {
 		if IsString(args[1]) || Callee(args[1]) == "dedent" {
 			x.put(&x.relaxes, args[1], `""`)
 		}

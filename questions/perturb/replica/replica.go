@@ -38,13 +38,14 @@ type Replica struct {
 	Tests   []string // ids, relative to Home and to a written replica alike
 	Home    string   // the repository, or the replica that the tests were in
 
-	library     *Library
-	mentioned   map[string]bool // the names that the code left in it uses
-	data        []string        // files, relative to Home
-	documents   []*Document
-	texts       map[string]*Module // of the documents, by name
-	importPaths []string           // folders, relative to the repository
-	config      string             // the text of pytest.ini
+	library      *Library
+	mentioned    map[string]bool // the names that the code left in it uses
+	data         []string        // files, relative to Home
+	emptyFolders []string
+	documents    []*Document
+	texts        map[string]*Module // of the documents, by name
+	importPaths  []string           // folders, relative to the repository
+	config       string             // the text of pytest.ini
 }
 
 // ErrNotTest says that a test is no function in a test file: a doctest, say.
@@ -214,6 +215,9 @@ func (r *Replica) Write(dir string, edits []Patch) error {
 	}
 	for _, m := range modules[len(r.Modules):] {
 		files[m.Name] = m.apply(edits)
+	}
+	for _, folder := range r.emptyFolders {
+		files[path.Join(folder, ".gitkeep")] = "" // or it would not survive git or an archive
 	}
 	for _, name := range r.data {
 		if _, ok := files[name]; !ok {

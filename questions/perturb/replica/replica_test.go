@@ -63,6 +63,8 @@ func TestAssertionsClaimNothingAndKeepTheirCalls(t *testing.T) {
 		{"want = ''.join(['a'])\nleft = list(g)\nassert f(1) == want != left", "left = list(g)\nf(1)"},
 		{"self.assertEqual(f(1), 2, msg=g())", "f(1)"},
 		{"np.testing.assert_allclose(f(1), [2], rtol=0.1)", "f(1)"},
+		{"self.assertAllClose(f(1), [2])", "f(1)"},
+		{"n = 0\ndef g():\n    nonlocal n\n    n = 1\nassert f(g) == n", "n = 0\ndef g():\n    nonlocal n\n    n = 1\nf(g)"},
 		{"self.assertRenders('*a*', '<em>a</em>')", "with contextlib.suppress(AssertionError):\n    self.assertRenders('*a*', \"\")"},
 		{"with pytest.raises(KeyError, match='a'):\n    f(1)", "with contextlib.suppress(KeyError):\n    f(1)"},
 		{"with self.assertRaises(KeyError) as c:\n    f(1)\nassert str(c.exception) == 'a'", "with contextlib.suppress(KeyError):\n    f(1)"},
@@ -174,6 +176,12 @@ func TestEditedDocumentIsReadFromTheCopy(t *testing.T) {
 	assert.Equal(t, "new\n", read(t, dir, "tests/in.txt"))
 	assert.Equal(t, "old\n", read(t, l.Root, "tests/in.txt"))
 	assert.Equal(t, "import os\ndef test_it():\n    f(os.path.join(os.path.dirname(__file__), \"..\", 'tests/in.txt'))\n", read(t, dir, "tests/test_it.py"))
+}
+
+func TestAnEmptyFolderThatTheTestsNameIsKept(t *testing.T) {
+	l := library(t, map[string]string{"tests/test_it.py": "import os\nHERE = os.path.dirname(__file__)\ndef test_it(): os.listdir(os.path.join(HERE, 'images'))\n"})
+	require.NoError(t, os.Mkdir(filepath.Join(l.Root, "tests", "images"), 0o755))
+	assert.DirExists(t, filepath.Join(write(t, l, replica.Style{}, "tests/test_it.py::test_it"), "tests", "images"))
 }
 
 func TestDoctestIsRefused(t *testing.T) {

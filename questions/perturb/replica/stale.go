@@ -10,6 +10,8 @@ import (
 // Expected matches the names that tests give to the results they expect.
 var Expected = regexp.MustCompile(`(?i)expect|^(exp|want|wanted|desired|correct|truth|answer|ans|ref|soln?|solution)(_|\d|$)|_(exp|ref|true|ans|soln?|answer)$`)
 
+var identifier = regexp.MustCompile(`[\pL\d_]+`)
+
 // place is a node with its module.
 type place struct {
 	module *Module
@@ -50,6 +52,12 @@ func (r *Replica) noteUses(usage Usage) staleValues {
 		name := LastName(read.node) + read.node.Attr("name")
 		s.reads[name] = append(s.reads[name], read)
 	}
+	// A nonlocal statement needs the binding that it names.
+	for _, declared := range r.nodes(func(n *source.Node) bool { return n.Is("Nonlocal") }) {
+		for _, name := range identifier.FindAllString(declared.module.Source(declared.node), -1) {
+			s.reads[name] = append(s.reads[name], declared)
+		}
+	}
 	return s
 }
 
@@ -57,7 +65,7 @@ func (r *Replica) noteUses(usage Usage) staleValues {
 func (s staleValues) dead(m *Module, scope *source.Node, name string) bool {
 	wasRead := false
 	for _, read := range s.reads[name] {
-		if scope == nil || read.module == m && read.node.Is("Name") && scope.Contains(read.node.Span) {
+		if scope == nil || read.module == m && read.node.Is("Name", "Nonlocal") && scope.Contains(read.node.Span) {
 			if wasRead = true; !read.module.Gone(read.node) {
 				return false
 			}
