@@ -13,12 +13,29 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/fluxtrace/fluxtrace/questions"
 )
 
 // part is a finished folder that is being merged.
 type part struct {
 	dir string
 	job Job
+	// These two are of a benchmark, and zero for a folder of results.
+	bench     *Suite
+	questions string // a digest of its records, whatever their order
+}
+
+func openPart(dir string) (p part, err error) {
+	p.dir = dir
+	if p.job, err = FinishedJob(dir); err != nil || exists(filepath.Join(dir, ResultsFile)) {
+		return p, err
+	}
+	if p.bench, err = Open(dir); err != nil {
+		return p, err
+	}
+	p.questions = Digest(slices.SortedFunc(slices.Values(p.bench.Records), func(a, b questions.Record) int { return strings.Compare(a.ID, b.ID) }))
+	return p, nil
 }
 
 // Merge joins finished folders in a new one, whose job it returns: whole benchmarks, all the shards
@@ -28,24 +45,27 @@ func Merge(dirs []string, to string) (Job, error) {
 	var parts []part
 	benchmarks := 0
 	for _, dir := range dirs {
-		job, err := FinishedJob(dir)
+		p, err := openPart(dir)
 		if err != nil {
 			return Job{}, err
 		}
-		parts = append(parts, part{dir, job})
-		if !exists(filepath.Join(dir, ResultsFile)) {
+		parts = append(parts, p)
+		if p.bench != nil {
 			benchmarks++
 		}
 	}
 	slices.SortStableFunc(parts, func(a, b part) int {
-		return cmp.Or(strings.Compare(a.job.Canary(), b.job.Canary()), a.job.Shard.Index-b.job.Shard.Index)
+		return cmp.Or(strings.Compare(a.job.Canary(), b.job.Canary()), a.job.Shard.Index-b.job.Shard.Index,
+			strings.Compare(a.questions, b.questions))
 	})
 	jobs, err := wholeJobs(parts)
 	if err != nil {
 		return Job{}, err
 	}
 	job, join := jobs[0], joinBenchmarks
-	if len(jobs) > 1 {
+	if subsets := subsetsOf(parts); len(subsets) > 0 {
+		job = Job{Command: "merge", Settings: map[string]string{"parts": Digest(jobs, subsets)}}
+	} else if len(jobs) > 1 {
 		job = Job{Command: "merge", Settings: map[string]string{"parts": Digest(jobs)}}
 	}
 	if benchmarks < len(parts) {
@@ -67,7 +87,17 @@ func Merge(dirs []string, to string) (Job, error) {
 	return job, errors.Join(write(out), out.Close())
 }
 
-// wholeJobs returns the jobs of the parts, if each is there exactly once, whole or as all of its shards.
+// subsetsOf returns the questions of sorted parts that were cut from one folder, since their job does not tell them apart.
+func subsetsOf(parts []part) (digests []string) {
+	for i := 1; i < len(parts); i++ {
+		if a, b := parts[i-1], parts[i]; a.job.Shard == b.job.Shard && a.job.difference(b.job) == "" {
+			digests = append(digests, a.questions, b.questions)
+		}
+	}
+	return digests
+}
+
+// wholeJobs returns the jobs of the parts, if each is there whole or as all of its shards, and no part repeats another.
 func wholeJobs(parts []part) ([]Job, error) {
 	var groups [][]part
 	for _, p := range parts {
@@ -78,9 +108,10 @@ func wholeJobs(parts []part) ([]Job, error) {
 			at, groups = len(groups), append(groups, nil)
 		}
 		for _, other := range groups[at] {
-			if other.job.Shard == p.job.Shard && p.job.Shard.Whole() {
+			repeated := other.job.Shard == p.job.Shard && other.questions == p.questions
+			if repeated && p.job.Shard.Whole() {
 				return nil, fmt.Errorf("%s and %s are the same run, repeated: give it once", other.dir, p.dir)
-			} else if other.job.Shard == p.job.Shard {
+			} else if repeated {
 				return nil, fmt.Errorf("shard %s is repeated, in %s and %s: give it once", p.job.Shard, other.dir, p.dir)
 			}
 		}
@@ -89,7 +120,7 @@ func wholeJobs(parts []part) ([]Job, error) {
 	var jobs []Job
 	var short [][]part
 	for _, group := range groups {
-		if len(group) < group[0].job.Shard.Count {
+		if len(absentShards(group)) > 0 {
 			short = append(short, group)
 		}
 		jobs = append(jobs, Job{Command: group[0].job.Command, Settings: group[0].job.Settings})
@@ -110,7 +141,7 @@ func wholeJobs(parts []part) ([]Job, error) {
 	return nil, fmt.Errorf("%s is a foreign shard, of another run than %s (%s); %s", stray[0].dir, main[0].dir, why, missing(short[0]))
 }
 
-func missing(group []part) string {
+func absentShards(group []part) []string {
 	have := map[Shard]bool{}
 	for _, p := range group {
 		have[p.job.Shard] = true
@@ -121,7 +152,11 @@ func missing(group []part) string {
 			absent = append(absent, shard.String())
 		}
 	}
-	return fmt.Sprintf("the run of %s is missing shard %s: make it with --shard, and give its folder too", group[0].dir, Few(absent))
+	return absent
+}
+
+func missing(group []part) string {
+	return fmt.Sprintf("the run of %s is missing shard %s: make it with --shard, and give its folder too", group[0].dir, Few(absentShards(group)))
 }
 
 // joinBenchmarks checks that the parts fit together, and returns what writes them as one.
@@ -130,10 +165,7 @@ func joinBenchmarks(parts []part) (func(*Output) error, error) {
 	var canaries []string
 	files, seen := copies{}, map[string]int{}
 	for _, p := range parts {
-		s, err := Open(p.dir)
-		if err != nil {
-			return nil, err
-		}
+		s := p.bench
 		for _, repo := range s.Manifest.Repos {
 			if err := all.addRepo(repo); err != nil {
 				return nil, fmt.Errorf("%s: %w", p.dir, err)

@@ -254,3 +254,32 @@ func TestVersion1AlwaysOpens(t *testing.T) {
 		assert.JSONEq(t, line, string(text))
 	}
 }
+
+func TestSubsetsOfOneRunAreMerged(t *testing.T) {
+	subset := func(shard Shard, keep ...int) string {
+		dir, kept := build(t, "shop", seeded("1", shard)), ""
+		for _, i := range keep {
+			kept += strings.SplitAfter(read(t, dir, QuestionsFile), "\n")[i]
+		}
+		write(t, filepath.Join(dir, QuestionsFile), kept)
+		return dir
+	}
+	whole, half := Shard{}, Shard{0, 2}
+	for want, dirs := range map[int][]string{
+		2: {subset(whole, 0), subset(whole, 1)},
+		3: {subset(whole, 0, 1), subset(whole, 1, 2)},
+		5: {subset(half, 0), subset(half, 1), subset(Shard{1, 2}, 0, 1, 2)},
+		1: {subset(half), subset(Shard{1, 2}, 0)},
+	} {
+		merged := t.TempDir()
+		_, err := Merge(dirs, merged)
+		require.NoError(t, err)
+		s, err := Open(merged)
+		require.NoError(t, err)
+		assert.Len(t, s.Records, want)
+	}
+	_, err := Merge([]string{subset(whole, 0, 1), subset(whole, 1, 0)}, t.TempDir())
+	require.ErrorContains(t, err, "the same run, repeated")
+	_, err = Merge([]string{subset(half, 0), subset(half, 1)}, t.TempDir())
+	require.ErrorContains(t, err, "missing shard 1/2")
+}
