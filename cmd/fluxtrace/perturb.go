@@ -45,6 +45,9 @@ variant. If the run is cut short, the same command resumes it.`,
 			if err != nil {
 				return err
 			}
+			if err := from.CheckNotEmpty(); err != nil {
+				return err
+			}
 			progress := newProgress("perturb")
 			options.Config, options.MaxMemory, options.Progress = places.config, gibibytes<<30, progress.Update
 			made, err := perturb.Run(cmd.Context(), from, output, options)

@@ -83,6 +83,9 @@ type task struct {
 // Run asks what the folder dir does not hold yet, and fails unless every question then has its answer.
 // Whatever happens, all that was paid for is kept. The account is nil if the run could not begin.
 func Run(ctx context.Context, bench *suite.Suite, dir string, options Options) (_ *Account, err error) {
+	if err := bench.CheckNotEmpty(); err != nil {
+		return nil, err
+	}
 	r := &runner{Options: options}
 	records := choose(bench.Records, r.Limit, r.Shard)
 	if r.workspaces, err = workspace.Open(ctx, bench, records, dir); err != nil {

@@ -29,8 +29,8 @@ func Formats() []Format {
 
 // Write makes the folder dir, whole or not at all. It must be new or empty.
 func (f Format) Write(ctx context.Context, bench *suite.Suite, dir string) error {
-	if len(bench.Records) == 0 {
-		return fmt.Errorf("%s holds no questions", bench.Dir)
+	if err := bench.CheckNotEmpty(); err != nil {
+		return err
 	}
 	if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is in use: name a new folder with -o, or remove that one", dir)

@@ -187,6 +187,9 @@ func joinBenchmarks(parts []part) (func(*Output) error, error) {
 		all.Report.Drops = append(all.Report.Drops, s.Report.Drops...)
 		maps.Copy(all.Places, s.Places)
 	}
+	if len(all.Records) == 0 {
+		return nil, fmt.Errorf("there is nothing to merge: %w", parts[0].bench.CheckNotEmpty())
+	}
 	all.Manifest.Canary = strings.Join(canaries, " ")
 	return func(out *Output) error {
 		if err := files.write(out.Dir); err != nil {

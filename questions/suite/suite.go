@@ -123,6 +123,14 @@ func (s *Suite) check(record questions.Record) error {
 	return nil
 }
 
+// CheckNotEmpty refuses a benchmark without questions. Open does not, since a shard may have none.
+func (s *Suite) CheckNotEmpty() error {
+	if len(s.Records) == 0 {
+		return fmt.Errorf("%s holds no questions: restore its %s, or make a benchmark with fluxtrace harvest", s.Dir, QuestionsFile)
+	}
+	return nil
+}
+
 // Repo returns the repository of that name, or nil.
 func (s *Suite) Repo(name string) *Repo {
 	if at := slices.IndexFunc(s.Manifest.Repos, func(r Repo) bool { return r.Name == name }); at >= 0 {
