@@ -38,7 +38,7 @@ func ReadJSON(path string, into any) error {
 		return err
 	}
 	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
+		return fmt.Errorf("%s is damaged: line %d: %w; mend that, or make the file again", path, lineOf(err, data), inJSONTerms(err))
 	}
 	return nil
 }
@@ -59,7 +59,10 @@ func ReadLines[T any](path string, visit func(line int, value T) error) error {
 		if text = bytes.TrimSpace(text); len(text) > 0 {
 			var value T
 			if err := json.Unmarshal(text, &value); err != nil {
-				return fmt.Errorf("%s:%d: expected one JSON object on each line: %w", path, line, err)
+				if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); !ok || wrong.Field == "" {
+					return fmt.Errorf("%s:%d: expected one JSON object on each line: %w; mend or remove the line", path, line, inJSONTerms(err))
+				}
+				return fmt.Errorf("%s:%d: %w; mend or remove the line", path, line, inJSONTerms(err))
 			}
 			if err := visit(line, value); err != nil {
 				return fmt.Errorf("%s:%d: %w", path, line, err)

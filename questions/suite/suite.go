@@ -87,7 +87,9 @@ func Open(dir string) (*Suite, error) {
 func (s *Suite) readManifest(dir string) error {
 	path := filepath.Join(dir, ManifestFile)
 	// The version is read alone, since the rest of another version may not fit our types.
-	var head struct{ Version int }
+	var head struct {
+		Version int `json:"version"`
+	}
 	switch err := ReadJSON(path, &head); {
 	case errors.Is(err, fs.ErrNotExist) && exists(filepath.Join(dir, journalFile)):
 		return fmt.Errorf("%s is unfinished: run the command that began it again, and it will resume", dir)

@@ -81,6 +81,9 @@ func TestABadFolderIsExplained(t *testing.T) {
 		{QuestionsFile, `"test_a.py`, `"../test_a.py`, "is not the id of a test inside"},
 		{QuestionsFile, `"answer"`, `"reply"`, `has no "answer"`},
 		{ManifestFile, `"version": 1`, `"version": 2, "repos": 0`, "format version 2"},
+		{QuestionsFile, `"id":"shop2"`, `"id":2`, `questions.jsonl:3: "id" has a number where a string belongs; mend or remove`},
+		{ManifestFile, `"version": 1`, `"version": 1.5`, `line 2: "version" has the number 1.5 where a whole number belongs; mend`},
+		{LocalFile, `"/nowhere/shop"`, `[]`, `local.json is damaged: line 3: "repo" has a list where a string belongs`},
 		{ManifestFile, `}`, ``, "manifest.json is damaged"},
 	} {
 		dir := build(t, "shop", seeded("1", Shard{}))
