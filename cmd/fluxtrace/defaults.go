@@ -2,12 +2,14 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,11 +47,53 @@ func addDefaults(root *cobra.Command) {
 			return nil
 		}
 		path := filepath.Join(repoOf(cmd), "pyproject.toml")
-		if err := applyDefaults(cmd, path); err != nil {
+		applied, err := applyDefaults(cmd, path)
+		if err != nil {
 			return fmt.Errorf("%s: %w; mend that, or pass --no-config", path, err)
 		}
+		body := cmd.RunE
+		cmd.RunE = func(cmd *cobra.Command, args []string) error { return withOrigin(body(cmd, args), applied, path) }
 		return nil
 	}
+}
+
+// withOrigin adds to an error that the settings which it mentions came from the file at path.
+func withOrigin(err error, applied map[string]any, path string) error {
+	if err == nil {
+		return nil
+	}
+	var settings []string
+	for _, name := range slices.Sorted(maps.Keys(applied)) {
+		if mentions(err.Error(), name, applied[name]) {
+			value, _ := suite.Marshal(applied[name]) // A flag took it, so it is a plain value or a list of them.
+			settings = append(settings, fmt.Sprintf("%s = %s", name, value))
+		}
+	}
+	if len(settings) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w; %s sets %s: change that there, or pass --no-config", err, path, strings.Join(settings, ", "))
+}
+
+// mentions reports whether a message has a setting's flag, or one of its strings, as a word.
+func mentions(message, name string, value any) bool {
+	words := []string{"--" + name}
+	if name == flagNamed("n") {
+		words = append(words, "-n")
+	}
+	items, isList := value.([]any)
+	if !isList {
+		items = []any{value}
+	}
+	for _, item := range items {
+		if text, ok := item.(string); ok {
+			words = append(words, cmp.Or(text, `""`), strconv.Quote(text))
+		}
+	}
+	return slices.ContainsFunc(words, func(word string) bool {
+		found, _ := regexp.MatchString(`(?i)(^|[^\w-])`+regexp.QuoteMeta(word)+`($|[^\w-])`, message)
+		return found
+	})
 }
 
 // repoOf returns the one repository that a command is about, or else the working directory.
@@ -75,10 +119,11 @@ func settable(cmd *cobra.Command, name string) *pflag.Flag {
 	return flag
 }
 
-func applyDefaults(cmd *cobra.Command, path string) error {
+// applyDefaults sets the flags that the file gives values to, and returns those values.
+func applyDefaults(cmd *cobra.Command, path string) (map[string]any, error) {
 	table, err := readDefaults(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	values, own := map[string]any{}, map[string]any{}
 	for _, key := range slices.Sorted(maps.Keys(table)) {
@@ -86,14 +131,14 @@ func applyDefaults(cmd *cobra.Command, path string) error {
 		if inner, isTable := table[key].(map[string]any); isTable {
 			at := slices.IndexFunc(takers, func(other *cobra.Command) bool { return other.Name() == key })
 			if at < 0 {
-				return fmt.Errorf("[tool.fluxtrace.%s] is named after no command", key)
+				return nil, fmt.Errorf("[tool.fluxtrace.%s] is named after no command", key)
 			}
 			takers, settings, into, where = takers[at:at+1], inner, own, where+"."+key
 		}
 		for _, given := range slices.Sorted(maps.Keys(settings)) {
 			name := flagNamed(given)
 			if err := checkKey(takers, name); err != nil {
-				return fmt.Errorf("%s.%s %w", where, given, err)
+				return nil, fmt.Errorf("%s.%s %w", where, given, err)
 			}
 			if slices.Contains(takers, cmd) {
 				into[name] = settings[given]
@@ -101,14 +146,16 @@ func applyDefaults(cmd *cobra.Command, path string) error {
 		}
 	}
 	maps.Copy(values, own)
+	applied := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if flag := settable(cmd, name); flag != nil && !overridden(cmd, name) {
 			if err := setDefault(flag, values[name], filepath.Dir(path)); err != nil {
-				return fmt.Errorf("%s = %v in [tool.fluxtrace]: %w", name, values[name], err)
+				return nil, fmt.Errorf("%s = %v in [tool.fluxtrace]: %w", name, values[name], err)
 			}
+			applied[name] = values[name]
 		}
 	}
-	return nil
+	return applied, nil
 }
 
 func readDefaults(path string) (map[string]any, error) {
