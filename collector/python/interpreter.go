@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,7 +50,7 @@ type facts struct {
 // Find returns the interpreter at path: a file, a name on PATH or an environment's folder. Without
 // a path it takes the active virtual or conda environment, else repo's .venv or venv, else python3.
 func Find(ctx context.Context, repo, path string) (*Interpreter, error) {
-	path, err := locate(repo, path)
+	path, err := Locate(repo, path)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +72,9 @@ func Find(ctx context.Context, repo, path string) (*Interpreter, error) {
 	return &found.Interpreter, nil
 }
 
-func locate(repo, path string) (string, error) {
-	origin := ""
+// Locate returns the program that Find would run.
+func Locate(repo, path string) (string, error) {
+	origin, given := "", path != ""
 	if path == "" {
 		path, origin = defaultPath(repo)
 	}
@@ -81,10 +83,28 @@ func locate(repo, path string) (string, error) {
 		program = inside
 	}
 	program, err := exec.LookPath(program)
+	if given && !filepath.IsAbs(path) && (errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist)) {
+		return "", notFound(repo, path)
+	}
 	if err != nil {
 		return "", fmt.Errorf("no Python interpreter at %s%s: %w; %s", path, origin, innermost(err), chooseAnother)
 	}
 	return filepath.Abs(program)
+}
+
+// notFound says where a relative path was looked for, and what to give instead.
+func notFound(repo, path string) error {
+	here, _ := os.Getwd()
+	where, fix := "in the working directory, "+here, "name CPython by its path, or by its environment's folder, with --python"
+	if !strings.Contains(path, "/") {
+		where += ", or on $PATH"
+	}
+	if inRepo := filepath.Join(repo, path); exists(path) && !strings.Contains(path, "/") {
+		where, fix = "on $PATH, or as "+filepath.Join(here, path, "bin", "python"), "for a program in the working directory use --python ./"+path
+	} else if !exists(path) && exists(inRepo) {
+		fix = "for the repository's own use --python " + inRepo
+	}
+	return fmt.Errorf("no Python interpreter at %s: not found %s; %s", path, where, fix)
 }
 
 func defaultPath(repo string) (path, origin string) {

@@ -163,3 +163,14 @@ func TestTheCacheIsPrivate(t *testing.T) {
 	_, err = python.CacheDir()
 	assert.ErrorContains(t, err, "other users can write")
 }
+
+func TestAMissingRelativePathSaysWhereItWasSought(t *testing.T) {
+	here, repo := t.TempDir(), t.TempDir()
+	t.Chdir(here)
+	_, err := python.Find(t.Context(), repo, ".venv")
+	require.ErrorContains(t, err, "not found in the working directory, "+here+", or on $PATH; name CPython by its path")
+
+	require.NoError(t, os.Mkdir(filepath.Join(repo, ".venv"), 0o755))
+	_, err = python.Find(t.Context(), repo, ".venv")
+	require.ErrorContains(t, err, "use --python "+filepath.Join(repo, ".venv"))
+}

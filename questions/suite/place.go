@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fluxtrace/fluxtrace/collector"
+	"github.com/fluxtrace/fluxtrace/collector/python"
 )
 
 // Place is where a repository and its interpreter are on this machine.
@@ -45,10 +45,10 @@ func (s *Suite) Relocate(repos, pythons []string) error {
 		if err != nil {
 			return err
 		}
-		if path, err = exec.LookPath(path); err != nil {
-			return fmt.Errorf("--python %s: %w", text, err)
+		if path == "" {
+			return fmt.Errorf("--python %q names no interpreter: use [NAME=]PATH", text)
 		}
-		if path, err = filepath.Abs(path); err != nil {
+		if path, err = python.Locate(s.Places[name].Repo, path); err != nil {
 			return err
 		}
 		for _, repo := range s.Manifest.Repos {
