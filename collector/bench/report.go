@@ -19,7 +19,11 @@ type Report struct {
 // WriteTable prints a table for each workload.
 func (r Report) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintf(table, "Python %s. Whole commands: the median of %d interleaved rounds; ~ is estimated from a sample.\n", r.Python, r.Rounds)
+	method := fmt.Sprintf("the median of %d interleaved rounds", r.Rounds)
+	if r.Rounds == 1 {
+		method = "one round"
+	}
+	fmt.Fprintf(table, "Python %s. Whole commands: %s; ~ is estimated from a sample.\n", r.Python, method)
 	for _, result := range r.Results {
 		fmt.Fprintf(table, "\n%s", result.Workload)
 		if result.Events > 0 {

@@ -28,6 +28,9 @@ const maxOutput = 4 << 20
 // The shell's statuses for a program that it cannot start.
 const statusCannotRun, statusNotFound = 126, 127
 
+// errNoAgent is to an agent what ErrUnusable is to a model.
+var errNoAgent = errors.New("the agent cannot start")
+
 // Question is a record without its answer, under SWE-Flux's names.
 type Question struct {
 	Question string          `json:"question"`
@@ -85,7 +88,7 @@ func (s *sandbox) ask(ctx context.Context, files *workspace.Workspace, record qu
 		answer = json.RawMessage("null")
 	case status == statusCannotRun || status == statusNotFound:
 		if !wrote {
-			return requestError{fmt.Errorf("%w: the agent cannot start: %s; --agent-mount shows it more files", ErrUnusable, stderr.lastLine())}
+			return requestError{fmt.Errorf("%w: %s; %s", errNoAgent, stderr.lastLine(), s.startAdvice())}
 		}
 	case status != 0 && !wrote:
 		return requestError{fmt.Errorf("the agent left no answer (%w): %s", ending, cmp.Or(stderr.lastLine(), stdout.lastLine()))}
@@ -95,6 +98,13 @@ func (s *sandbox) ask(ctx context.Context, files *workspace.Workspace, record qu
 	}
 	t.Answer.Answer, t.Done = answer, true
 	return nil
+}
+
+func (s *sandbox) startAdvice() string {
+	if s.Unconfined {
+		return "check --agent"
+	}
+	return "check --agent, or show it more files with --agent-mount"
 }
 
 // readAnswer follows no link out of the folder: we can read what the agent cannot.

@@ -103,3 +103,12 @@ func TestHowAnAgentEnds(t *testing.T) {
 		assert.Equal(t, status, scores(t, bench, dir).Verdicts[0].Status, command)
 	}
 }
+
+func TestAMissingAgentIsNotCalledAModel(t *testing.T) {
+	bench, _ := evaltest.Benchmark(t, 1)
+	o := agentOptions("no-such-agent")
+	o.Unconfined, o.Executes = true, true
+	_, err := Run(t.Context(), bench, t.TempDir(), o)
+	require.Error(t, err)
+	assert.Regexp(t, `^the agent cannot start: .*no-such-agent.*; check --agent$`, err.Error())
+}

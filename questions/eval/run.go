@@ -242,7 +242,7 @@ func (r *runner) tally(t *transcript, err error) {
 	case !errors.As(err, new(requestError)):
 		r.halt = cmp.Or(r.halt, err)
 		return
-	case errors.Is(err, ErrUnusable):
+	case errors.Is(err, ErrUnusable), errors.Is(err, errNoAgent):
 		r.halt = cmp.Or(r.halt, errors.New(t.Failed))
 	case !errors.Is(err, ErrOverflow):
 		if r.streak++; r.streak >= giveUpAfter && r.done+1 < r.total {
