@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/fluxtrace/fluxtrace/collector"
 )
 
 func rounds(seconds ...float64) (all []measurement) {
@@ -43,4 +45,14 @@ func TestChartKeepsNamesAsText(t *testing.T) {
 	}
 	require.NoError(t, xml.Unmarshal([]byte(svg.String()), &chart))
 	assert.Subset(t, chart.Texts, []string{"t[<b>&]", "0.20", "3.00"})
+}
+
+func TestAShortStepSampleIsAnError(t *testing.T) {
+	ref := &reference{events: 8000, lineCount: 4000}
+	_, err := ref.sample(&collector.Result{Events: 10}, time.Second)
+	require.ErrorContains(t, err, "saw 10 events where flow mode saw 8000")
+
+	one, err := ref.sample(&collector.Result{Events: 3000}, 2*time.Second)
+	require.NoError(t, err)
+	assert.Equal(t, measurement{sampled: true, rate: 750}, one)
 }

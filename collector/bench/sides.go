@@ -176,12 +176,19 @@ func (b *Bench) sampledStep(ref *reference) side {
 		if err != nil {
 			return measurement{}, err
 		}
-		if result.Events < stepSample {
-			return measurement{}, result.Incomplete()
-		}
-		lines := float64(result.Events) * float64(ref.lineCount) / float64(ref.events)
-		return measurement{sampled: true, rate: lines / last.Sub(first).Seconds()}, nil
+		return ref.sample(result, last.Sub(first))
 	}
+}
+
+// sample turns the time that a run's first events took into a rate of lines.
+func (ref *reference) sample(result *collector.Result, spent time.Duration) (measurement, error) {
+	if result.Events < stepSample {
+		return measurement{}, cmp.Or(result.Incomplete(), fmt.Errorf(
+			"step mode saw %d events where flow mode saw %d: choose tests that run alike each time, or leave step out with --sides",
+			result.Events, ref.events))
+	}
+	lines := float64(result.Events) * float64(ref.lineCount) / float64(ref.events)
+	return measurement{sampled: true, rate: lines / spent.Seconds()}, nil
 }
 
 func (b *Bench) rival(name string, ref *reference) side {

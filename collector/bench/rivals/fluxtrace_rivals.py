@@ -45,16 +45,18 @@ def hooked(tracer: Any) -> Tracing:
     return tracing
 
 
+def running_name(func: dict[str, Any]) -> str:
+    """A function's name as its frames give it: its module may have changed its own `__name__` on import."""
+    module = getattr(sys.modules.get(func["module"]), "__name__", func["module"])
+    inner = func["code"] if sys.version_info < (3, 11) else func["name"].removeprefix(f"{func['module']}.")
+    return f"{module}.{inner}"
+
+
 def injected() -> Tracing:
     """Work as SWE-Flux's tracer does: see each event of every frame, filter by name, and log a line at a time."""
     part, lock = SETTINGS["file_part"], threading.Lock()
     log = open(SETTINGS["log"], "w", encoding="utf-8", errors="replace")
-    bare = sys.version_info < (3, 11)
-    names = {
-        f"{func['module']}.{func['code']}" if bare else func["name"]
-        for func in SETTINGS["funcs"]
-        if SETTINGS["by_name"]
-    }
+    names = {running_name(func) for func in SETTINGS["funcs"] if SETTINGS["by_name"]}
     before: dict[int, dict[str, str]] = {}
 
     def tracer(frame: FrameType, event: str, arg: Any) -> Any:
