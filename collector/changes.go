@@ -60,7 +60,7 @@ func (p *Project) statFiles() fileStates {
 			return nil
 		case len(states) >= maxWatched:
 			return filepath.SkipAll
-		case path == cache || entry.IsDir() && strings.HasPrefix(path, temporary+"/flux"):
+		case path == cache || entry.IsDir() && strings.HasPrefix(path, temporary+"/"+tempPrefix):
 			return filepath.SkipDir
 		case entry.IsDir():
 			if slices.Contains([]string{".git", ".hg", "node_modules", "site-packages", "conda-meta"}, entry.Name()) {

@@ -191,10 +191,7 @@ func (r *recorder) emit(kind byte, f *frame, offset, line int, items cursor) {
 
 // checkPath is the self-check that a frame's events form a path that its code allows.
 func (r *recorder) checkPath(f *frame, event *trace.Event, first bool) {
-	step := source.Step{Kind: source.StepKind(event.Kind), Line: event.Line, Offset: event.Offset}
-	if event.Raised {
-		step.Kind = source.StepUnwind
-	}
+	step := event.Step()
 	switch {
 	case f.thread.top() != f:
 		r.suspect("%s ran while a function that it called had not ended, as with greenlets", f.fn.Name)

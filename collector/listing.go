@@ -73,8 +73,11 @@ func (p *Project) List(ctx context.Context, tests []string) ([]Listed, error) {
 }
 
 func (p *Project) hashSeed(asked string) string {
-	return cmp.Or(asked, lookup(p.env, "PYTHONHASHSEED"), "0")
+	return cmp.Or(asked, p.PinnedSeed(), "0")
 }
+
+// PinnedSeed returns the hash seed that Config.Env sets, or "".
+func (p *Project) PinnedSeed() string { return lookup(p.env, "PYTHONHASHSEED") }
 
 func (p *Project) testOf(test listedTest) trace.Test {
 	id := p.fileName(test.Path)
@@ -95,7 +98,7 @@ func (p *Project) choose(args []string, tests []listedTest) (chosen []int, absen
 	for _, arg := range args {
 		file, name, _ := strings.Cut(arg, "::")
 		before := len(chosen)
-		for _, at := range byFile[p.absolute(file)] {
+		for _, at := range byFile[p.Absolute(file)] {
 			rest, ok := strings.CutPrefix(tests[at].Name, name)
 			if !ok || name != "" && rest != "" && rest[0] != '[' && !strings.HasPrefix(rest, "::") {
 				continue
@@ -105,7 +108,7 @@ func (p *Project) choose(args []string, tests []listedTest) (chosen []int, absen
 			}
 			chosen, taken[at] = append(chosen, at), true
 		}
-		if len(chosen) == before && len(byFile[p.absolute(file)]) > 0 {
+		if len(chosen) == before && len(byFile[p.Absolute(file)]) > 0 {
 			return nil, arg
 		} else if len(chosen) == before {
 			return nil, ""

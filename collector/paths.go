@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -32,7 +31,7 @@ func (p *Project) relative(path string) (string, bool) {
 func (p *Project) locate(tests []string) ([]string, error) {
 	args := make([]string, len(tests))
 	for i, test := range tests {
-		file, _, _ := strings.Cut(test, "::")
+		file := FileOf(test)
 		path, found := p.find(file)
 		if !found {
 			return nil, fmt.Errorf("no test file or folder %s in %s: give a pytest id such as tests/test_cart.py::test_total, or another --repo", file, p.Root)
@@ -48,7 +47,7 @@ func (p *Project) locate(tests []string) ([]string, error) {
 // find looks for a relative path in the repository, then in the working directory.
 func (p *Project) find(given string) (path string, found bool) {
 	here, _ := filepath.Abs(given)
-	for _, path := range []string{p.absolute(given), here} {
+	for _, path := range []string{p.Absolute(given), here} {
 		if _, err := os.Stat(path); err == nil {
 			return path, true
 		}
@@ -56,20 +55,39 @@ func (p *Project) find(given string) (path string, found bool) {
 	return "", false
 }
 
-func (p *Project) absolute(path string) string {
+// Absolute resolves a path against the repository's root.
+func (p *Project) Absolute(path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(p.Root, path)
 }
 
-// filesOf returns the files and folders that located tests name, each once, in order.
-func filesOf(args []string) []string {
+// FileOf returns the file or folder that a test id names.
+func FileOf(test string) string {
+	file, _, _ := strings.Cut(test, "::")
+	return file
+}
+
+// FilesOf returns the files and folders that test ids name, each once, in order.
+func FilesOf(tests []string) []string {
 	var files []string
-	for _, arg := range args {
-		if file, _, _ := strings.Cut(arg, "::"); !slices.Contains(files, file) {
-			files = append(files, file)
+	seen := map[string]bool{}
+	for _, test := range tests {
+		if file := FileOf(test); !seen[file] {
+			files, seen[file] = append(files, file), true
 		}
 	}
 	return files
 }
+
+// TempDir makes a temporary folder, which a Watch does not count among the tests' changes.
+func TempDir() (string, error) {
+	dir, err := os.MkdirTemp("", tempPrefix)
+	if err != nil {
+		return "", fmt.Errorf("cannot make a temporary folder (set TMPDIR to move it): %w", err)
+	}
+	return dir, nil
+}
+
+const tempPrefix = "flux"

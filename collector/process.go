@@ -40,7 +40,7 @@ type process struct {
 	setup   *net.UnixConn // for the handshake
 	replies *json.Decoder
 	listing listing
-	output  tail
+	output  Tail
 
 	exited  chan struct{}
 	status  error
@@ -87,9 +87,9 @@ func (p *Project) start(ctx context.Context, how launch, timeout time.Duration) 
 }
 
 func (p *Project) spawn(ctx context.Context, how launch) (_ *process, err error) {
-	proc := &process{exited: make(chan struct{}), drained: make(chan struct{})}
-	if proc.scratch, err = os.MkdirTemp("", "flux"); err != nil {
-		return nil, fmt.Errorf("cannot make a temporary folder (set TMPDIR to move it): %w", err)
+	proc := &process{output: Tail{Limit: keptOutput}, exited: make(chan struct{}), drained: make(chan struct{})}
+	if proc.scratch, err = TempDir(); err != nil {
+		return nil, err
 	}
 	closers := []func() error{func() error { return os.RemoveAll(proc.scratch) }}
 	release := func() {

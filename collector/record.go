@@ -98,8 +98,8 @@ func (p *Project) header(request Request, args []string) trace.Header {
 		Under: request.Scope.Under, SkipTests: request.Scope.SkipTests, Rest: request.Scope.Rest,
 	}
 	for _, arg := range args {
-		file, _, _ := strings.Cut(arg, "::")
-		header.Tests = append(header.Tests, p.fileName(p.absolute(file))+arg[len(file):])
+		file := FileOf(arg)
+		header.Tests = append(header.Tests, p.fileName(p.Absolute(file))+arg[len(file):])
 	}
 	for _, arg := range p.Config.PytestArgs {
 		header.Args = append(header.Args, strings.ReplaceAll(p.redactor().Replace(arg), p.Root+"/", ""))
@@ -117,7 +117,7 @@ func (p *Project) processFor(ctx context.Context, request Request, args []string
 			return nil, how, err
 		}
 		if len(how.Args) == 0 {
-			how.Args = filesOf(args)
+			how.Args = FilesOf(args)
 		}
 		proc := p.kept.take(how)
 		if proc == nil {

@@ -41,7 +41,7 @@ func (p *Project) newScope(asked trace.Scope) (*scope, error) {
 		s.targets[target.Func] = &trace.Func{Func: target.Func, Capture: target.Capture}
 	}
 	for _, under := range asked.Under {
-		resolved, err := filepath.EvalSymlinks(p.absolute(under))
+		resolved, err := filepath.EvalSymlinks(p.Absolute(under))
 		if err != nil {
 			return nil, fmt.Errorf("no file or folder %s in %s: give a path relative to the repository's root", under, p.Root)
 		}
@@ -65,7 +65,7 @@ func (s *scope) candidates() string {
 		patterns = append(patterns, "^"+regexp.QuoteMeta(s.project.Root)+"/(?!.*/site-packages/)", `^(?![/<])`)
 		var names []string
 		for _, root := range importRoots {
-			entries, _ := os.ReadDir(s.project.absolute(root))
+			entries, _ := os.ReadDir(s.project.Absolute(root))
 			for _, entry := range entries {
 				if name := entry.Name(); name != "lib" && name != "src" && (!strings.Contains(name, ".") || path.Ext(name) == ".py") {
 					names = append(names, regexp.QuoteMeta(name))
@@ -125,7 +125,7 @@ func (s *scope) file(ctx context.Context, name string) (*source.File, error) {
 			return target.Func.File, nil
 		}
 	}
-	if _, err := os.Stat(s.project.absolute(name)); err != nil || !s.covers(name) {
+	if _, err := os.Stat(s.project.Absolute(name)); err != nil || !s.covers(name) {
 		return nil, nil
 	}
 	file, err := s.project.Source.File(ctx, name)
@@ -138,7 +138,7 @@ func (s *scope) file(ctx context.Context, name string) (*source.File, error) {
 // fileOf finds the source of code that may run through a link, or from an installed copy.
 func (s *scope) fileOf(ctx context.Context, code liveCode) (*source.File, error) {
 	p := s.project
-	place := p.absolute(code.Path)
+	place := p.Absolute(code.Path)
 	_, inside := p.relative(place)
 	resolved, _ := filepath.EvalSymlinks(place)
 	for _, path := range []string{place, resolved} {
@@ -149,12 +149,12 @@ func (s *scope) fileOf(ctx context.Context, code liveCode) (*source.File, error)
 		}
 	}
 	for _, target := range s.Targets { // a link to it, or a test file outside the repository
-		if file := target.Func.File; sameFile(place, p.absolute(file.Path)) || !inside && s.isOutside(file, place) {
+		if file := target.Func.File; sameFile(place, p.Absolute(file.Path)) || !inside && s.isOutside(file, place) {
 			return file, nil
 		}
 	}
 	for _, entry := range code.Search {
-		module, err := filepath.Rel(p.absolute(entry), place)
+		module, err := filepath.Rel(p.Absolute(entry), place)
 		// Any folder of tests may have a conftest.py, which is no copy of the one at the repository's root.
 		if err != nil || inside && !strings.Contains(place, "/site-packages/") || isStandardLibrary(entry) || module == "conftest.py" {
 			continue
@@ -164,7 +164,7 @@ func (s *scope) fileOf(ctx context.Context, code liveCode) (*source.File, error)
 			if err != nil || file == nil || !importsAs(file, module) {
 				continue
 			}
-			if !sameText(place, p.absolute(name)) {
+			if !sameText(place, p.Absolute(name)) {
 				return nil, &gapError{"other-copy", fmt.Sprintf("the tests import an installed copy of %s that differs from %s: "+
 					"install the checkout with `pip install -e .`, or put it first with --env PYTHONPATH=src", file.Module, name)}
 			}
@@ -176,7 +176,7 @@ func (s *scope) fileOf(ctx context.Context, code liveCode) (*source.File, error)
 
 // isOutside says whether file is the one at place, which is outside the repository.
 func (s *scope) isOutside(file *source.File, place string) bool {
-	if _, err := os.Stat(s.project.absolute(file.Path)); err == nil || file.Path != filepath.Base(place) {
+	if _, err := os.Stat(s.project.Absolute(file.Path)); err == nil || file.Path != filepath.Base(place) {
 		return false
 	}
 	other, err := s.project.Source.File(context.Background(), place)

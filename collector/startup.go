@@ -56,7 +56,7 @@ func (p *Project) listingError(args []string, proc *process) error {
 		err := &CollectionError{Cause: p.redactor().Replace(causeIn(failures[0].Text))}
 		for _, failure := range failures {
 			if failure.ID == "" { // a file outside pytest's root folder
-				failure.ID = strings.Join(filesOf(args), ", ")
+				failure.ID = strings.Join(FilesOf(args), ", ")
 			}
 			err.Files = append(err.Files, failure.ID)
 		}

@@ -32,6 +32,12 @@ func (t Topic) Category(tests int) string {
 	return fmt.Sprintf("%s%d_%s", scale, slices.Index(topics, t)+1, t)
 }
 
+// CategoryCode returns the short name of a category, such as S2.
+func CategoryCode(category string) string {
+	code, _, _ := strings.Cut(category, "_")
+	return code
+}
+
 // Categories returns the 13 categories: those over one test, then those over several.
 func Categories() []string {
 	var all []string

@@ -58,3 +58,12 @@ func joinLines(a, b []int) []int {
 	slices.Sort(lines)
 	return slices.Compact(lines)
 }
+
+// WithLines returns the scope with the lines of each target captured, so that the paths of runs can be compared.
+func WithLines(scope trace.Scope) trace.Scope {
+	scope.Targets = slices.Clone(scope.Targets)
+	for i := range scope.Targets {
+		scope.Targets[i].Capture.Lines = true
+	}
+	return scope
+}

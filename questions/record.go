@@ -30,6 +30,9 @@ type Difficulty struct {
 	Features map[string]int `json:"features"`
 }
 
+// Levels lists the levels of Difficulty, the easiest first.
+var Levels = []string{"easy", "medium", "hard"}
+
 // ID returns the id of a question: a hash of its repository's name, its resolved spec and its tests.
 func ID(repo string, spec Spec, tests []string) string {
 	sum := sha256.Sum256(marshal([]any{repo, spec, tests}))

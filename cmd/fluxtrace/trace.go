@@ -90,7 +90,7 @@ func (t *traceCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	path := t.output
 	if path == "" {
-		scratch, err := os.MkdirTemp("", "flux")
+		scratch, err := collector.TempDir()
 		if err != nil {
 			return err
 		}

@@ -124,7 +124,7 @@ func (b *Bench) RunQuestions(ctx context.Context, questions Questions) (Result, 
 }
 
 func (b *Bench) inScratch(run func() (Result, error)) (_ Result, err error) {
-	if b.scratch, err = os.MkdirTemp("", "flux"); err != nil {
+	if b.scratch, err = collector.TempDir(); err != nil {
 		return Result{}, err
 	}
 	defer os.RemoveAll(b.scratch)

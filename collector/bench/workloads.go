@@ -42,7 +42,7 @@ type BuiltIn struct {
 
 // OpenBuiltIn unpacks the built-in repository, to run with another project's interpreter.
 func OpenBuiltIn(ctx context.Context, like *collector.Project) (*BuiltIn, error) {
-	dir, err := os.MkdirTemp("", "flux")
+	dir, err := collector.TempDir()
 	if err != nil {
 		return nil, err
 	}

@@ -61,9 +61,9 @@ type examination struct {
 // Run checks the environment of the given tests, or of the whole suite, which it collects and does
 // not run. It calls report with each check as that ends. An error says that it could not go on.
 func Run(ctx context.Context, config collector.Config, tests []string, report func(Check)) error {
-	scratch, err := os.MkdirTemp("", "flux")
+	scratch, err := collector.TempDir()
 	if err != nil {
-		return fmt.Errorf("cannot make a temporary folder (set TMPDIR to move it): %w", err)
+		return err
 	}
 	defer os.RemoveAll(scratch)
 	files, _ := fs.Sub(scripts, "scripts")

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/eval/workspace"
 	"github.com/fluxtrace/fluxtrace/questions/score"
@@ -65,9 +66,9 @@ func (s *sandbox) ask(ctx context.Context, files *workspace.Workspace, record qu
 
 	limited, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	var stdout, stderr tail
+	stdout, stderr := &collector.Tail{Limit: maxOutput}, &collector.Tail{Limit: maxOutput}
 	agent := s.command(limited, scratch, record.Repo, s.script)
-	agent.Stdin, agent.Stdout, agent.Stderr = strings.NewReader(prompt), &stdout, &stderr
+	agent.Stdin, agent.Stdout, agent.Stderr = strings.NewReader(prompt), stdout, stderr
 	agent.SysProcAttr, agent.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
 	if err := agent.Start(); err != nil {
 		return err
@@ -88,10 +89,10 @@ func (s *sandbox) ask(ctx context.Context, files *workspace.Workspace, record qu
 		answer = json.RawMessage("null")
 	case status == statusCannotRun || status == statusNotFound:
 		if !wrote {
-			return requestError{fmt.Errorf("%w: %s; %s", errNoAgent, stderr.lastLine(), s.startAdvice())}
+			return requestError{fmt.Errorf("%w: %s; %s", errNoAgent, lastLine(stderr), s.startAdvice())}
 		}
 	case status != 0 && !wrote:
-		return requestError{fmt.Errorf("the agent left no answer (%w): %s", ending, cmp.Or(stderr.lastLine(), stdout.lastLine()))}
+		return requestError{fmt.Errorf("the agent left no answer (%w): %s", ending, cmp.Or(lastLine(stderr), lastLine(stdout)))}
 	}
 	if answer == nil && malformed != nil {
 		answer = asJSON(reply)
@@ -122,19 +123,7 @@ func readAnswer(dir string) (text string, found bool) {
 	return string(data), err == nil && len(data) > 0
 }
 
-// tail keeps the end of what is written to it.
-type tail struct{ data []byte }
-
-func (t *tail) Write(data []byte) (int, error) {
-	if t.data = append(t.data, data...); len(t.data) > 2*maxOutput {
-		t.data = append(t.data[:0], t.data[len(t.data)-maxOutput:]...)
-	}
-	return len(data), nil
-}
-
-func (t *tail) String() string { return string(t.data[max(len(t.data)-maxOutput, 0):]) }
-
-func (t *tail) lastLine() string {
+func lastLine(t *collector.Tail) string {
 	text := strings.TrimSpace(t.String())
 	return fmt.Sprintf("%.300s", text[strings.LastIndexByte(text, '\n')+1:])
 }

@@ -6,12 +6,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -40,7 +37,6 @@ type Options struct {
 	MaxValue  int
 	MaxMemory int64
 
-	Workers int    // runs at once; default: the number of cores, and at least 2
 	Explain int    // see questions.Query
 	Repo    string // the repository's name in records; default: its folder's
 
@@ -72,11 +68,11 @@ func Ask(ctx context.Context, project *collector.Project, jobs []questions.Job, 
 		watch = project.Watch()
 	}
 	var all errgroup.Group
-	all.SetLimit(a.Workers)
+	all.SetLimit(a.workers)
 	batches := a.plan(ctx, jobs)
 	if !a.Cold {
 		a.expectForks(batches)
-		all.SetLimit(lookahead * a.Workers)
+		all.SetLimit(lookahead * a.workers)
 	}
 	watch.Ready()
 	for _, b := range batches {
@@ -120,12 +116,11 @@ type batch struct {
 
 func newAsker(ctx context.Context, project *collector.Project, options Options, jobs int) *asker {
 	a := &asker{Options: options, project: project, results: make([]Result, jobs)}
-	a.Workers = cmp.Or(a.Workers, max(runtime.GOMAXPROCS(0), 2))
-	a.schedule = newSchedule(a.Workers)
+	a.schedule = newSchedule(max(runtime.GOMAXPROCS(0), 2))
 	a.Repo = cmp.Or(a.Repo, filepath.Base(project.Root))
 	a.Cold = a.Cold || jobs == 1
-	a.commit = sync.OnceValue(func() string { return Commit(ctx, project.Root) })
-	seed := pinnedSeed(project.Config.Env)
+	a.commit = sync.OnceValue(func() string { return project.Commit(ctx) })
+	seed := project.PinnedSeed()
 	if a.pinned = seed != "" && len(a.HashSeeds) == 0; a.pinned {
 		a.HashSeeds = []string{seed, seed}
 	} else if len(a.HashSeeds) == 0 {
@@ -135,26 +130,6 @@ func newAsker(ctx context.Context, project *collector.Project, options Options, 
 		a.HashSeeds = a.HashSeeds[:1]
 	}
 	return a
-}
-
-func pinnedSeed(env []string) (seed string) {
-	for _, setting := range env {
-		if name, value, given := strings.Cut(setting, "="); name == "PYTHONHASHSEED" {
-			if seed = value; !given {
-				seed = os.Getenv(name)
-			}
-		}
-	}
-	return seed
-}
-
-// Commit returns the commit that a repository has checked out, or "" if git cannot tell.
-func Commit(ctx context.Context, root string) string {
-	out, err := exec.CommandContext(ctx, "git", "-C", root, "rev-parse", "--verify", "-q", "HEAD").Output()
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSpace(string(out))
 }
 
 // plan sorts the jobs into batches, with those of one test file together, so that they fork one process.
@@ -191,7 +166,7 @@ func (a *asker) expectForks(batches []*batch) {
 	for _, b := range batches {
 		a.allFiles = append(a.allFiles, b.tests...)
 	}
-	a.allFiles = filesOf(a.allFiles)
+	a.allFiles = sortedFiles(a.allFiles)
 	var requests []collector.Request
 	for _, b := range batches {
 		requests = append(requests, a.repeat(b, 0))
@@ -249,7 +224,7 @@ func resultOf(answer questions.Result, repo, commit, python string) Result {
 func (a *asker) fromRoot(ids []string, outside map[string]string) []string {
 	ids = slices.Clone(ids)
 	for i, id := range ids {
-		file, _, _ := strings.Cut(id, "::")
+		file := collector.FileOf(id)
 		if path, ok := outside[file]; ok {
 			if relative, err := filepath.Rel(a.project.Root, path); err == nil {
 				ids[i] = filepath.ToSlash(relative) + id[len(file):]
@@ -267,9 +242,7 @@ func (a *asker) scope(b *batch) trace.Scope {
 	}
 	scope := questions.Merge(scopes...)
 	if b.plans[0].TakesValues && !a.Unconfirmed {
-		for i := range scope.Targets {
-			scope.Targets[i].Capture.Lines = true // for the path that a run without values must repeat
-		}
+		return questions.WithLines(scope) // for the path that a run without values must repeat
 	}
 	return scope
 }

@@ -29,19 +29,15 @@ func newSchedule(workers int) *schedule {
 	return &schedule{workers: workers, room: semaphore.NewWeighted(int64(workers)), shares: map[string]chan struct{}{}}
 }
 
-func filesOf(tests []string) (files []string) {
-	for _, test := range tests {
-		file, _, _ := strings.Cut(test, "::")
-		files = append(files, file)
-	}
-	slices.Sort(files)
-	return slices.Compact(files)
+// sortedFiles returns the files of tests in one order, so that equal sets share a process.
+func sortedFiles(tests []string) []string {
+	return slices.Sorted(slices.Values(collector.FilesOf(tests)))
 }
 
 func processKey(request collector.Request) string {
 	files := request.Collect
 	if files == nil {
-		files = filesOf(request.Tests)
+		files = sortedFiles(request.Tests)
 	}
 	return request.HashSeed + "\n" + strings.Join(files, "\n")
 }
@@ -61,7 +57,7 @@ func (s *schedule) expect(requests []collector.Request) {
 
 // shared returns a confirming run's request for the process that collects all the files, if that saves anything.
 func (s *schedule) shared(request collector.Request) collector.Request {
-	if request.Fork && !s.unshared.Load() && len(s.allFiles) > len(filesOf(request.Tests)) {
+	if request.Fork && !s.unshared.Load() && len(s.allFiles) > len(sortedFiles(request.Tests)) {
 		request.Collect = s.allFiles
 	}
 	return request

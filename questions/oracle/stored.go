@@ -106,7 +106,7 @@ func selects(selector, id string) bool {
 		return true
 	}
 	// A test outside the repository goes by its file's base name.
-	file, _, _ := strings.Cut(selector, "::")
+	file := collector.FileOf(selector)
 	outside := strings.HasPrefix(file, "/") || strings.HasPrefix(file, "../")
 	return outside && selects(selector[strings.LastIndexByte(file, '/')+1:], id)
 }

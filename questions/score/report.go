@@ -57,8 +57,6 @@ type Summary struct {
 // Dimensions are the keys of RunScore.By, in the order of the table.
 var Dimensions = []string{"category", "repository", "difficulty", "tests"}
 
-var difficulties = []string{"easy", "medium", "hard"}
-
 // groupsOf names a record's group in each of Dimensions, or "" where it has none.
 func groupsOf(record questions.Record) []string {
 	level, tests := "", "single"
@@ -142,7 +140,7 @@ func compareGroups(dimension, a, b string) int {
 	rank := func(name string) int {
 		switch {
 		case dimension == "difficulty":
-			return slices.Index(difficulties, name)
+			return slices.Index(questions.Levels, name)
 		case dimension != "repository" && strings.HasPrefix(strings.ToUpper(name), "M"):
 			return 1
 		}

@@ -2,18 +2,15 @@ package suite
 
 import (
 	"context"
-	"errors"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/fluxtrace/fluxtrace/collector"
-	"github.com/fluxtrace/fluxtrace/questions/oracle"
 )
 
 // Describe returns a repository and its environment as they are now.
 func Describe(ctx context.Context, project *collector.Project, name string) (Repo, error) {
-	repo := Repo{Name: name, Commit: oracle.Commit(ctx, project.Root), Python: project.Python.Version, Env: EnvNames(project.Config.Env)}
+	repo := Repo{Name: name, Commit: project.Commit(ctx), Python: project.Python.Version, Env: EnvNames(project.Config.Env)}
 	for _, arg := range project.Config.PytestArgs {
 		repo.PytestArgs = append(repo.PytestArgs, strings.ReplaceAll(arg, project.Root+"/", "")) // pytest runs in the root
 	}
@@ -24,11 +21,11 @@ func Describe(ctx context.Context, project *collector.Project, name string) (Rep
 	if repo.Packages, err = project.Python.Packages(ctx); err != nil || repo.Commit == "" {
 		return repo, err
 	}
-	changed, err := Git(ctx, project.Root, "status", "--porcelain", "--untracked-files=no", "--", ".")
+	changed, err := collector.Git(ctx, project.Root, "status", "--porcelain", "--untracked-files=no", "--", ".")
 	if err != nil {
 		return repo, err
 	}
-	untracked, err := Git(ctx, project.Root, "ls-files", "-z", "--others", "--exclude-standard", "--", "*.py")
+	untracked, err := collector.Git(ctx, project.Root, "ls-files", "-z", "--others", "--exclude-standard", "--", "*.py")
 	repo.Dirty = changed != ""
 	for file := range strings.SplitSeq(untracked, "\x00") {
 		repo.Dirty = repo.Dirty || repo.Files[file] != ""
@@ -36,15 +33,9 @@ func Describe(ctx context.Context, project *collector.Project, name string) (Rep
 	return repo, err
 }
 
-// Git runs git in a repository, and returns what it printed.
+// Git is collector.Git.
 func Git(ctx context.Context, root string, args ...string) (string, error) {
-	// Without the locks git does not refresh its index, which would be a write to the repository.
-	command := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-c", "core.quotePath=false", "-C", root}, args...)...)
-	out, err := command.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		err = errors.New(strings.TrimSpace(string(exit.Stderr)))
-	}
-	return strings.TrimSpace(string(out)), err
+	return collector.Git(ctx, root, args...)
 }
 
 // ByBaseName renames a variant's tests in the text of an answer or a question, given their absolute
@@ -52,7 +43,7 @@ func Git(ctx context.Context, root string, args ...string) (string, error) {
 // must be the same wherever its folder is.
 func ByBaseName(text string, tests []string, root string) string {
 	for _, test := range tests {
-		path, err := filepath.EvalSymlinks(FileOf(test))
+		path, err := filepath.EvalSymlinks(collector.FileOf(test))
 		if inside, ok := strings.CutPrefix(path, root+"/"); ok && err == nil {
 			text = strings.ReplaceAll(text, inside, filepath.Base(path))
 		}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions"
 )
 
@@ -118,7 +119,7 @@ func (s *Suite) check(record questions.Record) error {
 		return fmt.Errorf("the repository %q is not in %s: join benchmarks with fluxtrace merge", record.Repo, ManifestFile)
 	}
 	for _, test := range record.Tests {
-		if strings.HasPrefix(test, "-") || !filepath.IsLocal(FileOf(test)) {
+		if strings.HasPrefix(test, "-") || !filepath.IsLocal(collector.FileOf(test)) {
 			return fmt.Errorf("%q is not the id of a test inside the repository or the benchmark", test)
 		}
 	}
@@ -165,17 +166,11 @@ func (s *Suite) TestFiles(record questions.Record, root string) []TestFile {
 		root = s.Dir
 	}
 	var files []TestFile
-	for _, test := range record.Tests {
-		file := TestFile{Name: FileOf(test), Path: filepath.Join(root, FileOf(test))}
-		if !slices.Contains(files, file) {
-			files = append(files, file)
-		}
+	for _, name := range collector.FilesOf(record.Tests) {
+		files = append(files, TestFile{Name: name, Path: filepath.Join(root, name)})
 	}
 	return files
 }
 
 // FileOf returns the file that a test id names.
-func FileOf(test string) string {
-	file, _, _ := strings.Cut(test, "::")
-	return file
-}
+func FileOf(test string) string { return collector.FileOf(test) }

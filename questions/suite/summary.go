@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/fluxtrace/fluxtrace/questions"
 )
 
 // Summary counts what a benchmark holds, and what was left out of it.
@@ -54,8 +56,7 @@ func (sum Summary) String() string {
 	}
 	var categories []string
 	for _, category := range slices.Sorted(maps.Keys(sum.Categories)) {
-		code, _, _ := strings.Cut(category, "_")
-		categories = append(categories, fmt.Sprintf("%s %d", code, sum.Categories[category]))
+		categories = append(categories, fmt.Sprintf("%s %d", questions.CategoryCode(category), sum.Categories[category]))
 	}
 	if len(categories) > 0 {
 		line("categories", fmt.Sprintf("%s (%d kinds of question)", strings.Join(categories, ", "), len(sum.Rows)))

@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions"
-	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
 // maxFileSize is the most that is read of a file; a larger one is left out.
@@ -63,7 +63,7 @@ func newWorkspace(record questions.Record, repo *checkout, outside map[string]st
 
 func (w *Workspace) testFiles() (names []string) {
 	for _, test := range w.record.Tests {
-		if name := path.Clean(suite.FileOf(test)); !slices.Contains(names, name) {
+		if name := path.Clean(collector.FileOf(test)); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
