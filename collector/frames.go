@@ -157,9 +157,10 @@ func (r *recorder) leave(f *frame) {
 	f.thread = nil
 }
 
-var eventKinds = [...]trace.Kind{
+// eventKinds has a place for every byte, so that looking one up needs no bounds check.
+var eventKinds = [256]trace.Kind{
 	callRecord: trace.Call, resumeRecord: trace.Resume, lineRecord: trace.Line, yieldRecord: trace.Yield,
-	returnRecord: trace.Return, unwindRecord: trace.Return, raiseRecord: trace.Raise, 255: 0,
+	returnRecord: trace.Return, unwindRecord: trace.Return, raiseRecord: trace.Raise,
 }
 
 func (r *recorder) emit(kind byte, f *frame, offset, line int, items cursor) {

@@ -67,8 +67,8 @@ func newSession(ctx context.Context, conn net.Conn, run *recorder) *session {
 
 // close handles what the ended process had sent.
 func (s *session) close() {
-	for events := -1; events != s.run.handled(); { // A process that it left behind may hold the socket open.
-		events = s.run.handled()
+	for batches := -1; batches != s.run.handled(); { // A process that it left behind may hold the socket open.
+		batches = s.run.handled()
 		select {
 		case <-s.client.Done():
 		case <-time.After(time.Second):

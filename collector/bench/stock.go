@@ -73,7 +73,8 @@ func (b *Bench) configureStock(ctx context.Context, client *dap.Client, ref *ref
 
 func sampleStops(ctx context.Context, client *dap.Client, stops <-chan int, count int) (measurement, error) {
 	var spent time.Duration
-	for taken := range count {
+	taken := 0
+	for ended := false; taken < count && !ended; {
 		select {
 		case thread := <-stops:
 			start := time.Now()
@@ -81,17 +82,17 @@ func sampleStops(ctx context.Context, client *dap.Client, stops <-chan int, coun
 				return measurement{}, err
 			}
 			spent += time.Since(start)
-			continue
+			taken++
 		case <-ctx.Done():
 			return measurement{}, ctx.Err()
 		case <-client.Done():
+			ended = true
 		}
-		if count = taken; count == 0 {
-			return measurement{}, errors.New("stock debugpy never stopped: leave it out with --sides")
-		}
-		break
 	}
-	return measurement{sampled: true, rate: float64(count) / spent.Seconds()}, nil
+	if taken == 0 {
+		return measurement{}, errors.New("stock debugpy never stopped: leave it out with --sides")
+	}
+	return measurement{sampled: true, rate: float64(taken) / spent.Seconds()}, nil
 }
 
 func inspect(ctx context.Context, client *dap.Client, thread int) error {
