@@ -109,7 +109,9 @@ func appeal(a *vet.Activity, events int) float64 {
 
 // leads returns the function's best single tests, and its best sets of tests from one file.
 func (h *harvester) leads(t *target) (single, several []*lead) {
-	visits := slices.DeleteFunc(slices.Clone(t.visits), func(v visit) bool { return len(v.Hits) == 0 || v.Lines() > maxLines })
+	visits := slices.DeleteFunc(slices.Clone(t.visits), func(v visit) bool {
+		return len(v.Hits) == 0 || v.Lines() > maxLines || v.events > vet.MaxTestEvents*4/5 // A harder variant needs room.
+	})
 	if quick := slices.DeleteFunc(slices.Clone(visits), isSlow); len(quick) > 0 {
 		visits = quick
 	}
@@ -152,7 +154,7 @@ func varied(visits []visit, size int) (set, rest []visit) {
 			return gain + 2*float64(min(v.Exceptions, 1))
 		})
 		next := rest[0]
-		if rest = rest[1:]; lines+next.Lines() > maxLines || events+next.events > vet.MaxEvents*9/10 {
+		if rest = rest[1:]; lines+next.Lines() > maxLines || events+next.events > vet.MaxEvents*2/3 {
 			continue
 		}
 		set, lines, events = append(set, next), lines+next.Lines(), events+next.events

@@ -20,14 +20,12 @@ import (
 
 // The search is bounded by counts, so that a seed gives the same variants on any machine.
 const (
-	firstTries  = 24     // in the first round, for one variant
-	moreTries   = 8      // than the round before, and for each further variant
-	choice      = 3      // promising tries, for each variant, after which a round makes no more
-	maxVetted   = 3      // tries in a round, for each variant; three times as many while finds are lacking
-	spares      = 1      // finds beyond those wanted, for one that fails its confirmation
-	harderUntil = 2      // the rounds after which a variant that is no harder will do
-	costly      = 15_000 // the events of an original from which it will do at once
-	maxRounds   = 4
+	firstTries = 24 // in the first round, for one variant
+	moreTries  = 8  // than the round before, and for each further variant
+	choice     = 3  // promising tries, for each variant, after which a round makes no more
+	maxVetted  = 3  // tries in a round, for each variant; three times as many while finds are lacking
+	spares     = 1  // finds beyond those wanted, for one that fails its confirmation
+	maxRounds  = 4
 )
 
 // try is one set of edits, with what came of it.
@@ -84,14 +82,14 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 			break
 		}
 	}
-	for round := 1; err == nil && round < maxRounds && !s.satisfied(round); round++ {
+	for round := 1; err == nil && round < maxRounds && len(s.finds) < s.Variants; round++ {
 		if !style.Forgive && len(s.finds) == 0 && s.failures[vet.Fails] >= firstTries/3*round {
 			style.Forgive, s.proposed = true, map[string]bool{}
 			s.replica.Relax(s.guide, style)
 		}
-		if round == 1 && len(s.finds) < s.Variants && !s.bare {
+		if round == 1 && !s.bare {
 			s.inputs.AddCases(s.replica, s.guide)
-		} else if round > harderUntil && len(s.parents) == 0 && len(s.failures) == 1 && s.failures[SameAnswer] > 0 {
+		} else if round == maxRounds-1 && len(s.parents) == 0 && len(s.failures) == 1 && s.failures[SameAnswer] > 0 {
 			break // No input has any bearing.
 		}
 		if err = s.round(ctx, round); questions.ReasonOf(err) == CopyFails {
@@ -122,10 +120,6 @@ func (s *search) enoughHarder() bool {
 		}
 	}
 	return count >= s.Variants
-}
-
-func (s *search) satisfied(rounds int) bool {
-	return s.enoughHarder() || (rounds >= harderUntil || s.guide.last > costly) && len(s.finds) >= s.Variants
 }
 
 // round runs new tries in forks of one process: each for a glance, and the best of them to be vetted.
