@@ -9,7 +9,7 @@
 # SOURCE_YT_DLP=https://github.com/yt-dlp/yt-dlp@2025.03.27.
 # PYTHON names the interpreter (default: 3.12), and HARVEST=0 only installs.
 set -euo pipefail
-export KERAS_BACKEND=numpy # Later commands on the benchmark need it too.
+export KERAS_BACKEND=numpy PYBAMM_DISABLE_TELEMETRY=true # Later commands on the benchmark need them too.
 
 # name | release | what its tests need | harvest's arguments, which keep to tests that need no network or display
 repositories() {
@@ -24,7 +24,7 @@ matplotlib | matplotlib==3.10.1 | numpy<2.3 pyparsing<3.3 | matplotlib/tests/tes
 qtile      | qtile==0.31.0      | | test/layouts/test_plasma.py test/test_utils.py test/test_hook.py test/test_match.py test/test_configurable.py test/test_command_graph.py test/test_config.py test/test_images.py test/extension test/widgets/test_battery.py test/widgets/test_pomodoro.py test/widgets/test_volume.py
 telegram   | https://github.com/python-telegram-bot/python-telegram-bot@v21.10 | pytest-asyncio==0.21.2 flaky pytz tzdata apscheduler<3.12 cachetools<6 cryptography | tests -- -m=not(req) --ignore=tests/_files --ignore=tests/request --ignore=tests/test_official --ignore=tests/docs --ignore=tests/test_bot.py --ignore=tests/test_meta.py --ignore=tests/ext/test_updater.py --ignore=tests/ext/test_application.py --ignore=tests/ext/test_ratelimiter.py
 keras      | https://github.com/keras-team/keras@v3.9.0 | numpy<2.3 jax==0.5.0 scipy<1.16 pandas<2.3 | --env KERAS_BACKEND keras/src/backend/common keras/src/ops keras/src/layers/reshaping keras/src/layers/merging keras/src/layers/core keras/src/tree keras/src/losses keras/src/metrics keras/src/utils/tracking_test.py keras/src/utils/naming_test.py keras/src/utils/sequence_utils_test.py keras/src/utils/numerical_utils_test.py keras/src/dtype_policies
-pybamm     | https://github.com/pybamm-team/PyBaMM@v25.1.1 | numpy<2 scipy<1.16 pandas<2.3 matplotlib<3.11 pybtex scikit-fem pytest-xdist pytest-mock pytest-subtests | tests/unit/test_expression_tree tests/unit/test_meshes tests/unit/test_discretisations tests/unit/test_geometry tests/unit/test_experiments/test_experiment.py tests/unit/test_experiments/test_experiment_steps.py
+pybamm     | https://github.com/pybamm-team/PyBaMM@v25.1.1 | numpy<2 scipy<1.16 pandas<2.3 matplotlib<3.11 pybtex scikit-fem pytest-xdist pytest-mock pytest-subtests | --env PYBAMM_DISABLE_TELEMETRY tests/unit/test_expression_tree tests/unit/test_meshes tests/unit/test_discretisations tests/unit/test_geometry tests/unit/test_experiments/test_experiment.py tests/unit/test_experiments/test_experiment_steps.py
 reflex     | https://github.com/reflex-dev/reflex@v0.7.4 | pydantic<2.11 sqlmodel<0.0.25 click<8.2 pytest-asyncio<0.26 pytest-mock | tests/units/components tests/units/vars tests/units/compiler tests/units/utils/test_format.py tests/units/utils/test_types.py tests/units/utils/test_imports.py tests/units/utils/test_serializers.py tests/units/test_style.py tests/units/test_event.py tests/units/test_route.py
 TABLE
 }
