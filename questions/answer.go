@@ -178,7 +178,7 @@ func (p *pass) take(record trace.Record) {
 		p.event(record)
 	case *trace.Func:
 		// What is declared once the tests run was not named, and so came into scope with its file.
-		if p.started && isUnder(record.File.Path, p.under) && !slices.Contains(p.whole, record.File) {
+		if p.started && IsUnder(record.File.Path, p.under) && !slices.Contains(p.whole, record.File) {
 			p.whole = append(p.whole, record.File)
 		}
 		p.declare(record)

@@ -44,9 +44,9 @@ func (q *question) checkScope() error {
 	for _, place := range q.spec.Under {
 		holdsTests := source.IsTest(place) || source.IsTest(place+"/x.py") || slices.ContainsFunc(q.tests, func(id string) bool {
 			file, _, _ := strings.Cut(id, "::")
-			return isUnder(file, []string{place})
+			return IsUnder(file, []string{place})
 		})
-		if !isUnder(place, q.header.Under) {
+		if !IsUnder(place, q.header.Under) {
 			return lacks("the functions under " + place)
 		}
 		if q.header.SkipTests && holdsTests {
@@ -54,7 +54,7 @@ func (q *question) checkScope() error {
 		}
 	}
 	for _, s := range q.sites {
-		if s.own && q.spec.Nested && !isUnder(s.fn.File.Path, q.header.Under) && !q.hasNested(s) {
+		if s.own && q.spec.Nested && !IsUnder(s.fn.File.Path, q.header.Under) && !q.hasNested(s) {
 			return lacks("the functions nested in " + s.fn.Name)
 		}
 	}

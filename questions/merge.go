@@ -30,7 +30,7 @@ func Merge(scopes ...trace.Scope) trace.Scope {
 	merged.Under = slices.Compact(merged.Under)
 	merged.SkipTests = skipTests && len(merged.Under) > 0
 	for i, target := range merged.Targets {
-		if isUnder(target.Func.File.Path, merged.Under) {
+		if IsUnder(target.Func.File.Path, merged.Under) {
 			addCapture(&merged.Targets[i].Capture, merged.Rest)
 		}
 	}

@@ -47,7 +47,7 @@ func (q *question) bind(fn *source.Func) *site {
 		q: q, fn: fn, ref: funcRef{fn.File.Path, fn.Name},
 		own:    fn.Name == spec.Func,
 		nested: spec.Nested && strings.HasPrefix(fn.Name, spec.Func+".<locals>."),
-		listed: slices.Contains(spec.Funcs, fn.Name) || isUnder(fn.File.Path, spec.Under),
+		listed: slices.Contains(spec.Funcs, fn.Name) || IsUnder(fn.File.Path, spec.Under),
 		within: fn.Name == spec.Within,
 	}
 	if !s.selected() && !s.within {
@@ -99,7 +99,8 @@ func firstOf[T any](items []T, fits func(T) bool) (first T) {
 	return first
 }
 
-func isUnder(path string, places []string) bool {
+// IsUnder reports whether a file is one of the places, or lies in one.
+func IsUnder(path string, places []string) bool {
 	return slices.ContainsFunc(places, func(place string) bool {
 		return place == "." || place == path || strings.HasPrefix(path, place+"/")
 	})

@@ -20,7 +20,6 @@ import (
 	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/export"
 	"github.com/fluxtrace/fluxtrace/questions/score"
-	"github.com/fluxtrace/fluxtrace/questions/vet"
 )
 
 // patience is how long a completion reads before it offers what it has.
@@ -37,7 +36,7 @@ func addCompletions(root *cobra.Command) {
 		"at":            fixed(questions.AtEntry, questions.AtExit, questions.AtBefore, questions.AtAfter),
 		"combine":       fixed(questions.Union, questions.Intersection),
 		"unit":          fixed(questions.UnitLine, questions.UnitStatement),
-		"difficulty":    fixed(vet.Levels...),
+		"difficulty":    fixed(questions.Levels...),
 		"rules":         fixed(string(score.Strict), string(score.SWEFlux)),
 		"sides":         fixed(bench.Sides...),
 		"category":      func(*cobra.Command, []string) []string { return questions.Categories() },

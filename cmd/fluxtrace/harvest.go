@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/harvest"
-	"github.com/fluxtrace/fluxtrace/questions/vet"
 )
 
 func init() { commands = append(commands, newHarvestCommand) }
@@ -78,8 +78,8 @@ func checkHarvestFlags(options *harvest.Options, output string) (err error) {
 		return usagef("--name cannot hold = or /")
 	}
 	for i, level := range options.Difficulty {
-		if options.Difficulty[i] = strings.ToLower(strings.TrimSpace(level)); !slices.Contains(vet.Levels, options.Difficulty[i]) {
-			return usagef("--difficulty is %s, not %q", strings.Join(vet.Levels, ", "), level)
+		if options.Difficulty[i] = strings.ToLower(strings.TrimSpace(level)); !slices.Contains(questions.Levels, options.Difficulty[i]) {
+			return usagef("--difficulty is %s, not %q", strings.Join(questions.Levels, ", "), level)
 		}
 	}
 	if options.Categories, err = harvest.ParseCategories(options.Categories); err != nil {

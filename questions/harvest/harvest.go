@@ -66,11 +66,12 @@ type harvester struct {
 	categories []string
 	progress   *progress
 
-	order   map[string]int // the surveyed tests, with their place in pytest's order
-	usable  int
-	targets map[string]*target // nil for a function that questions may not name
-	files   []string           // the test files that leads lie in
-	notes   []string
+	order    map[string]int // the surveyed tests, with their place in pytest's order
+	usable   int
+	unforked bool               // some test could not be run in a fork
+	targets  map[string]*target // nil for a function that questions may not name
+	files    []string           // the test files that leads lie in
+	notes    []string
 
 	mu       sync.Mutex
 	drops    []suite.Drop
@@ -152,7 +153,7 @@ func (h *harvester) harvest(ctx context.Context, out *suite.Output, repo suite.R
 		record := o.candidate.Record
 		record.ID, record.Repo, record.Commit = questions.ID(h.RepoName, record.Spec, record.Tests), h.RepoName, repo.Commit
 		s.Records = append(s.Records, record)
-		for _, file := range append(o.candidate.Files, suite.FileOf(o.tests[0])) {
+		for _, file := range append(o.candidate.Files, collector.FileOf(o.tests[0])) {
 			used[file] = true
 		}
 	}
@@ -188,30 +189,4 @@ var absolutePath = regexp.MustCompile(`(^|[\s'"(=:])/(?:[\w.+@-]+/)+([\w.+@-]+)`
 func (h *harvester) portable(text string) string {
 	text = strings.NewReplacer(h.project.Root+"/", "", h.project.Root, ".").Replace(text)
 	return absolutePath.ReplaceAllString(text, "$1.../$2")
-}
-
-// chosenCategories returns the categories in the order in which they get a place.
-func (h *harvester) chosenCategories() []string {
-	all := ranked(questions.Categories(), func(category string) float64 {
-		return bonus(category == questions.Invariants.Category(1), 1)
-	})
-	return slices.DeleteFunc(all, func(category string) bool { return len(h.Categories) > 0 && !slices.Contains(h.Categories, category) })
-}
-
-// ParseCategories returns the categories that names stand for, sorted. A name is a category's own,
-// its code such as S2, or a topic such as Loops, in any letter case.
-func ParseCategories(names []string) ([]string, error) {
-	var chosen []string
-	for _, name := range names {
-		matches := slices.DeleteFunc(questions.Categories(), func(category string) bool {
-			code, topic, _ := strings.Cut(category, "_")
-			return !slices.ContainsFunc([]string{category, code, topic}, func(form string) bool { return strings.EqualFold(form, strings.TrimSpace(name)) })
-		})
-		if len(matches) == 0 {
-			return nil, fmt.Errorf("there is no category %q: use one of %s, or a half of one", name, strings.Join(questions.Categories(), ", "))
-		}
-		chosen = append(chosen, matches...)
-	}
-	slices.Sort(chosen)
-	return slices.Compact(chosen), nil
 }

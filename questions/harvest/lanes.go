@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 	"github.com/fluxtrace/fluxtrace/questions/vet"
@@ -65,7 +66,7 @@ func (h *harvester) plan() []*lane {
 				for _, r := range rows {
 					if h.belongs(l, r, ln.category, len(single) > 0 && len(several) > 0) {
 						ln.options = append(ln.options, h.newOption(l, r, ln.category))
-						files[suite.FileOf(l.tests[0])] = true
+						files[collector.FileOf(l.tests[0])] = true
 					}
 				}
 			}

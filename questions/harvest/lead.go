@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/source"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 	"github.com/fluxtrace/fluxtrace/questions/vet"
@@ -125,7 +126,7 @@ func (h *harvester) leads(t *target) (single, several []*lead) {
 			if v.Lines() >= minLines && (len(single) < 3 || v.Exceptions > 0 && raising < 2) {
 				single, raising = append(single, h.newLead(t, []visit{v})), raising+min(v.Exceptions, 1)
 			}
-			byFile[suite.FileOf(v.test)] = append(byFile[suite.FileOf(v.test)], v)
+			byFile[collector.FileOf(v.test)] = append(byFile[collector.FileOf(v.test)], v)
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
@@ -191,7 +192,7 @@ var assignments = []string{"Assign", "AugAssign", "AnnAssign"}
 
 // isNeighbour reports whether a visit is from another test in the file of the lead's.
 func (l *lead) isNeighbour(v visit) bool {
-	return suite.FileOf(v.test) == suite.FileOf(l.tests[0]) && !slices.Contains(l.tests, v.test)
+	return collector.FileOf(v.test) == collector.FileOf(l.tests[0]) && !slices.Contains(l.tests, v.test)
 }
 
 // passedBy reports whether a statement runs in the lead's neighbours, and not in its own tests.
@@ -205,7 +206,7 @@ func (h *harvester) others(l *lead) []string {
 	for _, v := range ranked(l.visits, func(v visit) float64 {
 		return bonus(l.isNeighbour(v), 1) - bonus(v.slow, 2) + h.chance(l.Name, v.test)
 	}) {
-		if !slices.Contains(l.tests, v.test) && slices.Contains(h.files, suite.FileOf(v.test)) && (!v.slow || len(tests) == 0) {
+		if !slices.Contains(l.tests, v.test) && slices.Contains(h.files, collector.FileOf(v.test)) && (!v.slow || len(tests) == 0) {
 			tests = append(tests, v.test)
 		}
 	}

@@ -23,7 +23,7 @@ func (h *harvester) waveTests() int { return max(300, h.N*6) }
 // testFiles returns the files in the given folders that are named like tests, in the order of surveying them.
 func (h *harvester) testFiles() []string {
 	folders := slices.DeleteFunc(slices.Clone(h.Tests), func(test string) bool {
-		info, err := os.Stat(h.abs(test))
+		info, err := os.Stat(h.project.Absolute(test))
 		return err != nil || !info.IsDir()
 	})
 	if len(h.Tests) == 0 {
@@ -39,17 +39,10 @@ func (h *harvester) testFiles() []string {
 // fileRank prefers larger files a little: they give more tests for one import.
 func (h *harvester) fileRank(file string) float64 {
 	rank := float64(h.aim.affinity(h.project.Root, file)) + h.chance(file)
-	if info, err := os.Stat(h.abs(file)); err == nil {
+	if info, err := os.Stat(h.project.Absolute(file)); err == nil {
 		rank += min(float64(info.Size())/8000, 1) / 2
 	}
 	return rank
-}
-
-func (h *harvester) abs(file string) string {
-	if filepath.IsAbs(file) {
-		return file
-	}
-	return filepath.Join(h.project.Root, file)
 }
 
 // beside returns few paths that cover all the files but the wanted ones: pytest holds each path that it
@@ -57,7 +50,7 @@ func (h *harvester) abs(file string) string {
 func (h *harvester) beside(wanted, all []string) []string {
 	kept := map[string]bool{".": true}
 	for _, place := range slices.Concat(wanted, h.Tests) {
-		place, _ = filepath.Rel(h.project.Root, h.abs(suite.FileOf(place)))
+		place, _ = filepath.Rel(h.project.Root, h.project.Absolute(collector.FileOf(place)))
 		for ; !kept[place]; place = path.Dir(place) {
 			kept[place] = true
 		}
@@ -78,7 +71,7 @@ func (h *harvester) beside(wanted, all []string) []string {
 func (h *harvester) shortFirst(ctx context.Context, tests []string) []string {
 	const short = 15 // lines
 	sizes := map[string]int{}
-	if file, err := h.project.Source.File(ctx, suite.FileOf(tests[0])); err == nil { // else the survey says why not
+	if file, err := h.project.Source.File(ctx, collector.FileOf(tests[0])); err == nil { // else the survey says why not
 		for _, fn := range file.Funcs {
 			sizes[file.Path+"::"+strings.ReplaceAll(fn.Qualname(), ".", "::")] = fn.EndLine - fn.DefLine
 		}
@@ -123,7 +116,7 @@ func (h *harvester) list(ctx context.Context, without []string) (listing, error)
 	}
 	for _, test := range tests {
 		file, name, _ := strings.Cut(test.ID, "::")
-		_, statErr := os.Stat(h.abs(file))
+		_, statErr := os.Stat(h.project.Absolute(file))
 		switch function, _, _ := strings.Cut(name, "["); {
 		case statErr != nil:
 			return l, fmt.Errorf("%s lies outside the repository, and a benchmark can only name tests inside it: move it, or give another --repo", file)
@@ -142,7 +135,7 @@ func (h *harvester) sample(tests []string) [][]string {
 	byFile := map[string][]string{}
 	var files []string
 	for _, test := range tests {
-		file := suite.FileOf(test)
+		file := collector.FileOf(test)
 		if _, surveyed := h.order[test]; surveyed {
 			continue
 		}

@@ -64,7 +64,7 @@ func (h *harvester) enough() bool {
 func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []string) error {
 	var files []string
 	for _, tests := range wave {
-		files = append(files, suite.FileOf(tests[0]))
+		files = append(files, collector.FileOf(tests[0]))
 	}
 	slices.Sort(files)
 	vetter, profiles := h.vetter.Collecting(files), make([][]*vet.Profile, len(wave))
@@ -76,7 +76,7 @@ func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []st
 			profiles[i], err = remember(running, h, "survey "+suite.Digest(batch), func() ([]*vet.Profile, error) {
 				return surveyFile(running, vetter, h.shortFirst(running, batch), waveEvents*max(h.N, 40)/len(wave))
 			})
-			h.progress.step("surveying " + suite.FileOf(batch[0]))
+			h.progress.step("surveying " + collector.FileOf(batch[0]))
 			return err
 		})
 	}
@@ -94,6 +94,7 @@ func (h *harvester) surveyWave(ctx context.Context, wave [][]string, listed []st
 			continue
 		}
 		h.usable++
+		h.unforked = h.unforked || profile.Unforked
 		for _, name := range slices.Sorted(maps.Keys(profile.Funcs)) {
 			if err := h.addVisit(ctx, name, visit{profile.Funcs[name], profile.Test, profile.Events, profile.Expects, profile.Slow}); err != nil {
 				return err
@@ -149,7 +150,7 @@ func surveyBatch(ctx context.Context, vetter *vet.Vetter, tests []string) ([]*ve
 		})
 		switch {
 		case len(seen.Run.Changed) > 0:
-			err = questions.Refuse(vet.Writes, "it changes %s", suite.Few(seen.Run.Changed))
+			err = seen.Run.WriteFault()
 		case len(seen.Profiles) == 0:
 			err = questions.Refuse(vet.CannotRun, "pytest does not run it by its id")
 		default:
@@ -196,6 +197,10 @@ func (h *harvester) conclude(listed, unlisted int) error {
 		text += fmt.Sprintf(" %d more test files were not collected.", unlisted)
 	}
 	h.notes = append(h.notes, text)
+	if h.unforked {
+		h.notes = append(h.notes, "Importing the tests leaves a thread or a process running, so each run needed a new process. "+
+			"Harvesting is many times faster if that can be turned off, as with --env.")
+	}
 	for _, drop := range h.drops {
 		if drop.Reason == string(vet.Writes) {
 			h.notes = append(h.notes, fmt.Sprintf("%s ran and wrote into the repository (%s).", drop.Subject, drop.Detail))

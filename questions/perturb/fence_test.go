@@ -28,6 +28,8 @@ def test_process():
     subprocess.run(['true', 'more'])
 def test_socket():
     socket.socket(socket.AF_UNIX).bind('own.sock')
+def test_memory():
+    bytearray(2 << 30)
 def test_time():
     while True: pass
 `} {
@@ -39,7 +41,7 @@ def test_time():
 	cmd := exec.Command(pythontest.Default(t), "-m", "pytest", "-p", "no:cacheprovider", filepath.Join(s.dir, unedited), filepath.Join(s.dir, "edited"))
 	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "PYTEST_DEBUG_TEMPROOT="+t.TempDir())
 	output, _ := cmd.CombinedOutput()
-	for _, want := range []string{"4 failed, 2 passed", "fenced: open", "fenced: subprocess.Popen", "fenced: socket.bind", "overtime:"} {
+	for _, want := range []string{"5 failed, 2 passed", "MemoryError", "fenced: open", "fenced: subprocess.Popen", "fenced: socket.bind", "overtime:"} {
 		assert.Contains(t, string(output), want)
 	}
 	made, err := filepath.Glob(filepath.Join(cmd.Dir, "*"))

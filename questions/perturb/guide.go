@@ -140,9 +140,7 @@ func moment(plan *questions.Plan) (line, hit int) {
 
 func isSubject(fn *source.Func, spec questions.Spec) bool {
 	return fn.Name == spec.Func || slices.Contains(spec.Funcs, fn.Name) ||
-		!source.IsTest(fn.File.Path) && slices.ContainsFunc(spec.Under, func(place string) bool {
-			return place == "." || strings.HasPrefix(fn.File.Path+"/", place+"/")
-		})
+		!source.IsTest(fn.File.Path) && questions.IsUnder(fn.File.Path, spec.Under)
 }
 
 // weigh gives most heat to the lines of tests that reach what few others do.

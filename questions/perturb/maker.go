@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
@@ -137,7 +138,7 @@ func (m *maker) confirm(ctx context.Context, originals []questions.Record, outco
 				o.Drafts, d.Candidate.Tests = o.Drafts[1:], stage.ids(d.Package, d.Tests)
 				err := m.vetter.Collecting(stage.files).Confirm(ctx, d.Candidate, nil)
 				// Which drafts share a stage depends on the shard, so the others must not be what fails this one.
-				if own := filesOf(d.Candidate.Tests); vet.AsRefusal(err) != nil && len(own) < len(stage.files) {
+				if own := collector.FilesOf(d.Candidate.Tests); vet.AsRefusal(err) != nil && len(own) < len(stage.files) {
 					err = m.vetter.Collecting(own).Confirm(ctx, d.Candidate, nil)
 				}
 				if o.Refusal = vet.AsRefusal(err); err == nil {
@@ -170,7 +171,7 @@ func (m *maker) accept(original questions.Record, d draft, o *outcome) error {
 
 // whereabouts keeps a reader from taking the repository's tests of the same names for the variant's.
 func whereabouts(tests []string) string {
-	text := "The tests of this question are not the repository's own, but copies with other inputs: `" + strings.Join(filesOf(tests), "`, `") + "`."
+	text := "The tests of this question are not the repository's own, but copies with other inputs: `" + strings.Join(collector.FilesOf(tests), "`, `") + "`."
 	if slices.ContainsFunc(tests, func(test string) bool { return strings.HasSuffix(test, "]") }) {
 		text += " What a test's name has in brackets is only a label, and may not show the values that it is given."
 	}

@@ -116,9 +116,7 @@ func (j *job) checkSource(repo suite.Repo) error {
 	if err != nil {
 		return err
 	}
-	used := maps.Clone(repo.Files)
-	maps.DeleteFunc(used, func(file, _ string) bool { return !slices.Contains(repo.Used, file) })
-	if changed := suite.ChangedFiles(root, used); len(changed) > 0 {
+	if changed := repo.ChangedUsed(root); len(changed) > 0 {
 		return fmt.Errorf("%s has changed since its questions were made (%s): restore it, or harvest again", repo.Name, suite.Few(changed))
 	}
 	return nil
@@ -147,7 +145,7 @@ func (j *job) perturbRepo(ctx context.Context, name string) error {
 	m.vetter.Timeout, m.vetter.MaxMemory = j.Timeout, j.MaxMemory
 	for _, record := range ofRepo(j.from.Records, name) {
 		if record.VariantOf == "" {
-			m.files = filesOf(slices.Concat(m.files, record.Tests))
+			m.files = collector.FilesOf(slices.Concat(m.files, record.Tests))
 		}
 	}
 	for batch := range slices.Chunk(records, batchSize) {

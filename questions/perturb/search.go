@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions"
 	"github.com/fluxtrace/fluxtrace/questions/perturb/inputs"
 	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
@@ -136,7 +137,7 @@ func (s *search) round(ctx context.Context, number int) error {
 // editsAnImport reports whether a try changes what runs when a module beside the test files is imported.
 func (s *search) editsAnImport(t *try) bool {
 	return slices.ContainsFunc(t.sites, func(site *inputs.Site) bool {
-		return replica.Owner(site.Node) == nil && !slices.Contains(filesOf(s.replica.Tests), site.Module.Name)
+		return replica.Owner(site.Node) == nil && !slices.Contains(collector.FilesOf(s.replica.Tests), site.Module.Name)
 	})
 }
 
@@ -255,7 +256,7 @@ func (s *search) vet(ctx context.Context, v *vet.Vetter, stage *stage, tries []*
 
 // plain returns an answer without what copying changes: the folders of its tests, and their package.
 func plain(answer []byte, tests []string) string {
-	for _, file := range filesOf(tests) {
+	for _, file := range collector.FilesOf(tests) {
 		answer = bytes.ReplaceAll(answer, []byte(file+"::"), []byte(path.Base(file)+"::"))
 	}
 	return string(packageName.ReplaceAll(answer, nil))

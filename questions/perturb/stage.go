@@ -3,11 +3,10 @@ package perturb
 import (
 	_ "embed"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
@@ -32,17 +31,21 @@ type stage struct {
 }
 
 func newStage(maxMemory int64) (*stage, error) {
-	dir, err := os.MkdirTemp("", "flux")
+	dir, err := collector.TempDir()
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a temporary folder (set TMPDIR to move it): %w", err)
+		return nil, err
 	}
 	settings := map[string]any{"original": unedited, "memory": maxMemory, "seconds": spareSeconds, "slowdown": slowdown}
-	return &stage{dir: dir}, errors.Join(
+	if err := errors.Join(
 		os.WriteFile(filepath.Join(dir, "conftest.py"), fence, 0o644),
-		suite.WriteJSON(filepath.Join(dir, "settings.json"), settings))
+		suite.WriteJSON(filepath.Join(dir, "settings.json"), settings),
+	); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return &stage{dir: dir}, nil
 }
 
 func (s *stage) remove() { _ = os.RemoveAll(s.dir) }
@@ -60,20 +63,10 @@ func prefixed(folder string, tests []string) []string {
 	return ids
 }
 
-// filesOf returns the files of tests, each once.
-func filesOf(tests []string) (files []string) {
-	for _, test := range tests {
-		if file := suite.FileOf(test); !slices.Contains(files, file) {
-			files = append(files, file)
-		}
-	}
-	return files
-}
-
 // addTry writes a replica whose options are the stage's: with its own, pytest would not look up to the fence.
 func (s *stage) addTry(r *replica.Replica, name string, edits []replica.Patch) error {
 	dir := filepath.Join(s.dir, name)
-	s.files = append(s.files, filesOf(s.ids(name, r.Tests))...)
+	s.files = append(s.files, collector.FilesOf(s.ids(name, r.Tests))...)
 	if err := r.Write(dir, edits); err != nil {
 		return err
 	}
@@ -83,7 +76,7 @@ func (s *stage) addTry(r *replica.Replica, name string, edits []replica.Patch) e
 // addFinished copies a written replica, which runs by itself as it will in the benchmark.
 func (s *stage) addFinished(from string, tests []string) error {
 	name := filepath.Base(from)
-	s.files = append(s.files, filesOf(s.ids(name, tests))...)
+	s.files = append(s.files, collector.FilesOf(s.ids(name, tests))...)
 	config, err := os.ReadFile(filepath.Join(from, replica.ConfigFile))
 	return errors.Join(err,
 		os.CopyFS(filepath.Join(s.dir, name), os.DirFS(from)),

@@ -2,6 +2,7 @@ package perturb
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/fluxtrace/fluxtrace/questions"
@@ -57,8 +58,10 @@ func yieldOf(originals []questions.Record, variants map[string][]questions.Recor
 		y.WithVariant += min(len(variants[original.ID]), 1)
 		for _, variant := range variants[original.ID] {
 			if y.Variants++; original.Difficulty != nil {
-				gains = append(gains, int(100*variant.Difficulty.Score+0.5)-int(100*original.Difficulty.Score+0.5))
-				y.Harder += min(max(gains[len(gains)-1], 0), 1)
+				gain := int(math.Round(100 * (variant.Difficulty.Score - original.Difficulty.Score)))
+				if gains = append(gains, gain); gain > 0 {
+					y.Harder++
+				}
 			}
 		}
 	}

@@ -171,6 +171,3 @@ func (s *Suite) TestFiles(record questions.Record, root string) []TestFile {
 	}
 	return files
 }
-
-// FileOf returns the file that a test id names.
-func FileOf(test string) string { return collector.FileOf(test) }

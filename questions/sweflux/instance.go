@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
@@ -99,7 +100,7 @@ func (inst *instance) needed() []string {
 	names := []string{inst.parser[0]}
 	for _, run := range inst.runs {
 		for _, test := range run.tests {
-			names = append(names, suite.FileOf(test))
+			names = append(names, collector.FileOf(test))
 		}
 	}
 	return names

@@ -19,7 +19,6 @@ import (
 	"github.com/fluxtrace/fluxtrace/collector/python"
 	"github.com/fluxtrace/fluxtrace/collector/render"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
-	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
 // DefaultTimeout bounds each test and each run of a parser.
@@ -166,7 +165,7 @@ func (r *Reproducer) record(ctx context.Context, inst *instance, index int) (*co
 		request.HashSeed = strconv.Itoa(index) // repeats are there to find what differs between processes
 	}
 	for _, test := range run.tests {
-		name := suite.FileOf(test)
+		name := collector.FileOf(test)
 		request.Tests = append(request.Tests, r.stage.path(name)+test[len(name):])
 	}
 	if request.Scope, err = scopeOf(ctx, project, rules); err != nil {

@@ -3,7 +3,6 @@ package vet
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/fluxtrace/fluxtrace/collector/source"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
@@ -16,9 +15,6 @@ const (
 	Medium = "medium"
 	Hard   = "hard"
 )
-
-// Levels lists the levels, the easiest first.
-var Levels = []string{Easy, Medium, Hard}
 
 // A score is the sum of weight × log2(1 + feature). docs/harvest.md defines the features.
 var weights = []struct {
@@ -48,12 +44,6 @@ var floors = map[string]floor{
 	"M7": {lines: 60, leaves: 12, distinct: 8, repeat: 20},
 }
 
-// Code returns "S2" of "S2_Loops".
-func Code(category string) string {
-	code, _, _ := strings.Cut(category, "_")
-	return code
-}
-
 // Reach returns how far the activities of a question's functions reach towards the floors of a
 // category, as the mean share of each: 1 is above them all. leaves counts the answer's values.
 func Reach(category string, leaves int, activities ...*Activity) float64 {
@@ -67,7 +57,7 @@ func Reach(category string, leaves int, activities ...*Activity) float64 {
 			got.repeat = max(got.repeat, hits)
 		}
 	}
-	want, sum, count := floors[Code(category)], 0.0, 0.0
+	want, sum, count := floors[questions.CategoryCode(category)], 0.0, 0.0
 	for _, pair := range [][2]int{
 		{got.lines, want.lines}, {got.leaves, want.leaves}, {got.distinct, want.distinct}, {got.repeat, want.repeat},
 		{got.exceptions, want.exceptions}, {got.calls, want.calls}, {got.funcs, want.funcs},
@@ -81,8 +71,7 @@ func Reach(category string, leaves int, activities ...*Activity) float64 {
 
 // Subjects returns the functions that a spec names, each once.
 func Subjects(spec questions.Spec) []string {
-	names := slices.Sorted(slices.Values(append([]string{spec.Func, spec.Within}, spec.Funcs...)))
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return slices.Compact(slices.Sorted(slices.Values(spec.Functions())))
 }
 
 func difficulty(features map[string]int, aboveFloors bool) *questions.Difficulty {

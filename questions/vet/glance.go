@@ -19,7 +19,7 @@ type Glimpse struct {
 // worth them. It refuses tests that fail, and answers that are too long. It does not look for
 // files that they change.
 func (v *Vetter) Glance(ctx context.Context, tests []string, plan *questions.Plan) (*Glimpse, error) {
-	run, err := v.Fork(ctx, tests, withLines(plan.Scope))
+	run, err := v.Fork(ctx, tests, questions.WithLines(plan.Scope))
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/source"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
 	"github.com/fluxtrace/fluxtrace/questions"
-	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
 // Profile sums up what one test did in the repository.
@@ -23,6 +23,8 @@ type Profile struct {
 	Expects bool `json:",omitempty"`
 	// Slow says that it draws a figure or sleeps, and so takes far longer than its events suggest.
 	Slow bool `json:",omitempty"`
+	// Unforked says that it needed a process of its own.
+	Unforked bool `json:",omitempty"`
 
 	files     map[string]bool
 	code      []*source.Func // the test with its fixtures and helpers
@@ -110,7 +112,7 @@ func (v *Vetter) Survey(ctx context.Context, tests []string, maxEvents int) (*Ob
 	outside := map[string]bool{}
 	for _, test := range tests {
 		// Under does not reach a test file outside the repository. One that cannot be read fails below.
-		path := suite.FileOf(test)
+		path := collector.FileOf(test)
 		if file, err := v.Project.Source.File(ctx, path); err == nil && !outside[path] && !v.covers(path) {
 			outside[path] = true
 			for _, fn := range file.Funcs {
@@ -148,7 +150,7 @@ func (v *Vetter) Observe(ctx context.Context, tests []string) (*Observation, err
 
 // isTestCode tells a test, its fixtures and its helpers from the code under test.
 func isTestCode(fn *source.Func, test *trace.Test) bool {
-	return source.IsTest(fn.File.Path) || fn.File.Path == suite.FileOf(test.Name())
+	return source.IsTest(fn.File.Path) || fn.File.Path == collector.FileOf(test.Name())
 }
 
 // IsNamed reports whether a function is a def, and not a lambda or a generator expression.
@@ -178,7 +180,7 @@ func (v *Vetter) profiles(run *Run) []*Profile {
 	for _, record := range run.Records {
 		switch record := record.(type) {
 		case *trace.Test:
-			p = &Profile{Test: record.ID, luck: v.seeded, Funcs: map[string]*Activity{}, files: map[string]bool{}, evidence: map[luck]string{}}
+			p = &Profile{Test: record.ID, Unforked: !run.Forked, luck: v.seeded, Funcs: map[string]*Activity{}, files: map[string]bool{}, evidence: map[luck]string{}}
 			profiles = append(profiles, p)
 			if record.Hypothesis {
 				fail(refusal(Hypothesis, "Hypothesis chooses its inputs"))

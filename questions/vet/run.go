@@ -112,6 +112,11 @@ func (r *Run) Fault() error {
 			return fault
 		}
 	}
+	return r.WriteFault()
+}
+
+// WriteFault refuses a run that changed files of the repository.
+func (r *Run) WriteFault() error {
 	if len(r.Changed) > 0 {
 		return refusal(Writes, "it changes %s", suite.Few(r.Changed))
 	}

@@ -115,7 +115,7 @@ func (v *Vetter) Assess(ctx context.Context, seen *Observation, spec questions.S
 	result, _, err := answerFrom(ctx, seen.Run, plan.Spec)
 	if questions.ReasonOf(err) == questions.NotCaptured || questions.ReasonOf(err) == questions.Unsettled {
 		var run *Run
-		if run, err = v.Fork(ctx, seen.Tests, withLines(plan.Scope)); err != nil {
+		if run, err = v.Fork(ctx, seen.Tests, questions.WithLines(plan.Scope)); err != nil {
 			return nil, err
 		}
 		if result, _, err = answerFrom(ctx, run, plan.Spec); err == nil && !sameLines(seen, run, Subjects(plan.Spec)) {
@@ -146,15 +146,6 @@ func (v *Vetter) Assess(ctx context.Context, seen *Observation, spec questions.S
 	c.Reach = Reach(result.Category, len(s.leaves), activities...)
 	c.Record.Difficulty = difficulty(features, c.Reach >= 1)
 	return c, v.checkPaths(ctx, seen, plan)
-}
-
-// withLines makes a run's paths comparable with an observation's.
-func withLines(scope trace.Scope) trace.Scope {
-	scope.Targets = slices.Clone(scope.Targets)
-	for i := range scope.Targets {
-		scope.Targets[i].Capture.Lines = true
-	}
-	return scope
 }
 
 // sameLines reports whether the functions of a run ran each line as often as they did in the observation.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fluxtrace/fluxtrace/collector/source"
@@ -63,7 +64,8 @@ func (r *Replica) relink(ctx context.Context, m *Module, stmt *source.Node) erro
 }
 
 func (r *Replica) relinkFrom(ctx context.Context, m *Module, stmt *source.Node) error {
-	name, level := stmt.Attr("module"), int(stmt.Attr("level")[0]-'0')
+	name := stmt.Attr("module")
+	level, _ := strconv.Atoi(stmt.Attr("level"))
 	var place string
 	if folders := ancestors(m.Name); level == 0 {
 		place = r.find(m, name)

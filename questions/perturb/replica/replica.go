@@ -21,8 +21,8 @@ import (
 
 	udiff "github.com/aymanbagabas/go-udiff"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/source"
-	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
 // Library makes replicas of one repository's tests, and parses each file once. It is safe for concurrent use.
@@ -63,11 +63,11 @@ func (l *Library) Gather(ctx context.Context, home string, tests []string) (*Rep
 			r.mentioned[name] = true
 		}
 	}
-	if err := r.readConfig(path.Dir(suite.FileOf(tests[0]))); err != nil {
+	if err := r.readConfig(path.Dir(collector.FileOf(tests[0]))); err != nil {
 		return nil, err
 	}
 	for _, test := range tests {
-		folders := ancestors(suite.FileOf(test))
+		folders := ancestors(collector.FileOf(test))
 		for _, folder := range slices.Backward(folders) {
 			if conftest := path.Join(folder, "conftest.py"); r.exists(conftest) {
 				if err := r.load(ctx, conftest); err != nil {
@@ -75,7 +75,7 @@ func (l *Library) Gather(ctx context.Context, home string, tests []string) (*Rep
 				}
 			}
 		}
-		if err := r.load(ctx, suite.FileOf(test)); err != nil {
+		if err := r.load(ctx, collector.FileOf(test)); err != nil {
 			return nil, err
 		}
 	}
