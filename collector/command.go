@@ -65,7 +65,7 @@ func (p *Project) command(ctx context.Context, how launch, scratch string) (*exe
 	if how.Step {
 		debugger["PYDEVD_USE_SYS_MONITORING"] = "0"
 	}
-	settings, err := json.Marshal(map[string]any{"pydevd": pydevd, "step": how.Step, "environment": debugger})
+	settings, err := json.Marshal(map[string]any{"pydevd": pydevd, "step": how.Step, "postpone_gc": !p.tunesGC.Load(), "environment": debugger})
 	if err != nil {
 		return nil, err
 	}

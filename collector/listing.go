@@ -15,6 +15,7 @@ type listing struct {
 	Tests    []listedTest
 	Errors   []struct{ ID, Text string }
 	Forkable bool // it has no other thread and no child
+	Misled   bool // an import may have seen the agent's thresholds for the cycle collector
 }
 
 type listedTest struct {

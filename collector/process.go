@@ -75,6 +75,11 @@ func (p *Project) start(ctx context.Context, how launch, timeout time.Duration) 
 		proc.kill()
 		return nil, cmp.Or(context.Cause(ctx), p.startError(ctx, how, proc))
 	}
+	if proc.listing.Misled {
+		proc.kill()
+		p.tunesGC.Store(true)
+		return p.start(ctx, how, timeout)
+	}
 	if how.ListOnly {
 		return proc, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/fluxtrace/fluxtrace/collector/python"
@@ -85,6 +86,7 @@ type Project struct {
 	env      []string
 	envNames []string
 	kept     pool
+	tunesGC  atomic.Bool // its imports set the cycle collector's thresholds, so the agent leaves them alone
 }
 
 // Open finds the repository and its interpreter.

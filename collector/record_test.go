@@ -153,10 +153,9 @@ def test_all():
 
 func TestTestsGetTheCollectorThatTheirImportsLeft(t *testing.T) {
 	const check = "import gc, subprocess, sys\nimport app\n%s\ndef test_it():\n    app.f()\n    assert str(gc.get_threshold()) == %s and gc.isenabled()\n"
-	for _, test := range []string{
-		fmt.Sprintf(check, "", `subprocess.getoutput(sys.executable + " -c 'import gc; print(gc.get_threshold())'")`),
-		fmt.Sprintf(check, "gc.set_threshold(123)\nMINE = str(gc.get_threshold())", "MINE"),
-	} {
+	const double = "gc.set_threshold(gc.get_threshold()[0] * 2)"
+	for _, setting := range []string{"pass", double} {
+		test := fmt.Sprintf(check, setting, `subprocess.getoutput(sys.executable + " -c 'import gc; `+setting+`; print(gc.get_threshold())'")`)
 		project := open(t, pythontest.Default(t), map[string]string{"app.py": "def f(): pass\n", "test_app.py": test})
 		result, err := project.Record(t.Context(), collector.Request{}, io.Discard)
 		require.NoError(t, err)

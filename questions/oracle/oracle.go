@@ -163,15 +163,10 @@ func (a *asker) plan(ctx context.Context, jobs []questions.Job) []*batch {
 }
 
 func (a *asker) expectForks(batches []*batch) {
-	for _, b := range batches {
-		a.allFiles = append(a.allFiles, b.tests...)
-	}
-	a.allFiles = sortedFiles(a.allFiles)
 	var requests []collector.Request
 	for _, b := range batches {
-		requests = append(requests, a.repeat(b, 0))
-		for i := 1; i < len(a.HashSeeds); i++ {
-			requests = append(requests, a.shared(a.repeat(b, i)))
+		for i := range a.HashSeeds {
+			requests = append(requests, a.repeat(b, i))
 		}
 	}
 	a.expect(requests)

@@ -51,12 +51,10 @@ func (r *run) failures() int { return len(r.summary.Failures()) }
 func (a *asker) runTogether(ctx context.Context, b *batch) []*run {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	runs, shared := make([]*run, len(a.HashSeeds)), make([]bool, len(a.HashSeeds))
+	runs := make([]*run, len(a.HashSeeds))
 	var repeats sync.WaitGroup
 	for i := 1; i < len(runs); i++ {
-		request := a.shared(a.repeat(b, i))
-		shared[i] = request.Collect != nil
-		repeats.Go(func() { runs[i] = a.run(ctx, a.enter, request, a.queries(b)) })
+		repeats.Go(func() { runs[i] = a.run(ctx, a.enter, a.repeat(b, i), a.queries(b)) })
 	}
 	runs[0] = a.run(ctx, a.enter, a.repeat(b, 0), a.queries(b))
 	needed := len(runs)
@@ -66,29 +64,7 @@ func (a *asker) runTogether(ctx context.Context, b *batch) []*run {
 		needed = 1
 	}
 	repeats.Wait()
-	for i := 1; i < needed; i++ {
-		if shared[i] && (runs[i].err != nil || !runs[i].summary.Forked) {
-			a.unshared.Store(true)
-		}
-		// Importing the other jobs' test files may be what made the difference.
-		if shared[i] && !runs[0].agreesWith(runs[i]) {
-			runs[i] = a.run(ctx, a.enter, a.repeat(b, i), a.queries(b))
-		}
-	}
 	return runs[:needed]
-}
-
-// agreesWith reports whether another run ends as this one does, and has each answer that it has.
-func (r *run) agreesWith(other *run) bool {
-	if other.err != nil || !r.endsAs(other) {
-		return false
-	}
-	for i, result := range r.sheet.Results {
-		if result.Err == nil && difference(r, other, i) != "" {
-			return false
-		}
-	}
-	return true
 }
 
 func (r *run) answers() bool {

@@ -2,9 +2,7 @@ package oracle
 
 import (
 	"context"
-	"slices"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -18,28 +16,14 @@ type schedule struct {
 	workers int
 	room    *semaphore.Weighted
 	shares  map[string]chan struct{} // by processKey; not written once runs have begun
-
-	// allFiles are the test files of all the jobs. One process that collects them serves all the runs
-	// that only confirm an answer, until it proves unable to.
-	allFiles []string
-	unshared atomic.Bool
 }
 
 func newSchedule(workers int) *schedule {
 	return &schedule{workers: workers, room: semaphore.NewWeighted(int64(workers)), shares: map[string]chan struct{}{}}
 }
 
-// sortedFiles returns the files of tests in one order, so that equal sets share a process.
-func sortedFiles(tests []string) []string {
-	return slices.Sorted(slices.Values(collector.FilesOf(tests)))
-}
-
 func processKey(request collector.Request) string {
-	files := request.Collect
-	if files == nil {
-		files = sortedFiles(request.Tests)
-	}
-	return request.HashSeed + "\n" + strings.Join(files, "\n")
+	return request.HashSeed + "\n" + strings.Join(collector.FilesOf(request.Tests), "\n")
 }
 
 // expect deals the workers to the processes that the requests will be forked from.
@@ -53,14 +37,6 @@ func (s *schedule) expect(requests []collector.Request) {
 	for key, count := range runs {
 		s.shares[key] = make(chan struct{}, (s.workers*count-1)/len(requests)+1)
 	}
-}
-
-// shared returns a confirming run's request for the process that collects all the files, if that saves anything.
-func (s *schedule) shared(request collector.Request) collector.Request {
-	if request.Fork && !s.unshared.Load() && len(s.allFiles) > len(sortedFiles(request.Tests)) {
-		request.Collect = s.allFiles
-	}
-	return request
 }
 
 // enter waits until a run may start, and returns the function that makes room again. Every run ends

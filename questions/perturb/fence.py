@@ -1,7 +1,7 @@
 """The conftest.py above copies of tests that share a pytest process. It is never part of a benchmark.
 
 If the unedited copy is among them, it runs first. The others may then change, start or reach nothing
-outside the temporary folder that it did not, and may take only a few times as long.
+outside the temporary folder that it did not, and nothing in the repository. They may take only a few times as long.
 """
 
 import contextlib
@@ -23,6 +23,7 @@ HERE = Path(__file__).parent
 SETTINGS = json.loads((HERE / "settings.json").read_text())
 ORIGINAL = HERE / SETTINGS["original"]
 TEMP = os.path.realpath(os.environ["PYTEST_DEBUG_TEMPROOT"])
+REPOSITORY = os.path.realpath(os.curdir) + os.sep
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # Audit events, with the positions of the arguments that say what they act on.
 ON_FILES = dict.fromkeys(
@@ -84,7 +85,8 @@ def audit(event: str, args: tuple[Any, ...]) -> None:
     action = f"{event} {targets}"
     if not is_edited(caller):
         log(action)
-    elif action not in logged():
+    # The original puts back what it changes in the repository. A try may fail before it does.
+    elif action not in logged() or event in ON_FILES and any(path.startswith(REPOSITORY) for path in targets):
         stop(f"fenced: {action}")
 
 

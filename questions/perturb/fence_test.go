@@ -20,7 +20,8 @@ func TestFenceAllowsOnlyWhatTheOriginalDid(t *testing.T) {
 	defer s.remove()
 	require.NoError(t, suite.WriteJSON(filepath.Join(s.dir, "settings.json"),
 		map[string]any{"original": unedited, "memory": 1 << 30, "seconds": 0.3, "slowdown": 1}))
-	const same = "def test_same(tmp_path):\n    (tmp_path / 'a').write_text('')\n    open('old', 'w').close()\n    subprocess.run(['true'])\n"
+	const same = "def test_same(tmp_path):\n    (tmp_path / 'a').write_text('')\n    open('../elsewhere', 'w').close()\n    subprocess.run(['true'])\n" +
+		"def test_repository():\n    open('old', 'w').close()\n"
 	for name, text := range map[string]string{unedited: same, "edited": same + `
 def test_file():
     open('new', 'w')
@@ -41,7 +42,7 @@ def test_time():
 	cmd := exec.Command(pythontest.Default(t), "-m", "pytest", "-p", "no:cacheprovider", filepath.Join(s.dir, unedited), filepath.Join(s.dir, "edited"))
 	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "PYTEST_DEBUG_TEMPROOT="+t.TempDir())
 	output, _ := cmd.CombinedOutput()
-	for _, want := range []string{"5 failed, 2 passed", "MemoryError", "fenced: open", "fenced: subprocess.Popen", "fenced: socket.bind", "overtime:"} {
+	for _, want := range []string{"6 failed, 3 passed", "MemoryError", "fenced: open", "fenced: subprocess.Popen", "fenced: socket.bind", "overtime:"} {
 		assert.Contains(t, string(output), want)
 	}
 	made, err := filepath.Glob(filepath.Join(cmd.Dir, "*"))

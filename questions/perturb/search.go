@@ -74,8 +74,8 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 	for _, compare := range []bool{false, true} {
 		style.Compare = compare
 		s.replica.Relax(s.guide, style)
-		if s.inputs = inputs.Find(s.replica, s.guide, s.guide.hints); len(s.inputs.Sites) == 0 {
-			s.bare = true
+		s.inputs = inputs.Find(s.replica, s.guide, s.guide.hints)
+		if s.bare = len(s.inputs.Sites) == 0; s.bare {
 			s.inputs.AddCases(s.replica, s.guide)
 		}
 		s.proposed = map[string]bool{}

@@ -39,7 +39,8 @@ def _leave_no_trace() -> None:
 
 
 _leave_no_trace()
-garbage.postpone()
+if _SETTINGS["postpone_gc"]:
+    garbage.postpone()
 
 
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
@@ -98,7 +99,8 @@ class Run:
         early = self._early_children[:] if children.any_left() else []
         control = socket.SocketType(fileno=_CONTROL)
         listing = {"tests": [_describe(item) for item in session.items], "errors": self._errors}
-        control.sendall(json.dumps({**listing, "forkable": not early and not _thread._count()}).encode())
+        state = {"forkable": not early and not _thread._count(), "misled": garbage.misled()}
+        control.sendall(json.dumps({**listing, **state}).encode())
         link = Link(_HANDSHAKE)
         if _SETTINGS["pydevd"]:
             self._debugger = load_tune(_SETTINGS["pydevd"], _SETTINGS["environment"]).configure(link, _SETTINGS["step"])

@@ -27,7 +27,7 @@ func (in *Inputs) AddCases(r *replica.Replica, guide Guide) {
 		m.Walk(m.Tree, func(def *source.Node) bool {
 			if replica.IsDef(def) && guide.Reaches(m, def) && ownLines(m, def.List("body")) {
 				chosen = append(chosen, choiceOfCases(m, def, guide)...)
-				borrowed = append(borrowed, in.borrowedCases(m, def, guide)...)
+				borrowed = append(borrowed, in.borrowedCases(r, m, def, guide)...)
 			}
 			return !replica.IsDef(def)
 		})
@@ -73,8 +73,13 @@ func (in *Inputs) repeatedCases(guide Guide) (sites []*Site) {
 func choiceOfCases(m *replica.Module, def *source.Node, guide Guide) []*Site {
 	body := slices.DeleteFunc(slices.Clone(def.List("body")), m.Gone)
 	var cases, movable []int // Those that bind no name can move.
+	needed := 0              // statements, up to the last that may clean up or that gives the def's result
 	for at, stmt := range body {
-		if guide.Reaches(m, stmt) && !replica.Has(stmt, "Return", "Yield") && !stmt.Is("FunctionDef", "AsyncFunctionDef", "ClassDef") {
+		ends, outward := replica.Has(stmt, "Return", "Yield") && !replica.IsDef(stmt), callsOutward(m, stmt)
+		if ends || outward {
+			needed = at + 1
+		}
+		if guide.Reaches(m, stmt) && !ends && !outward && !stmt.Is("FunctionDef", "AsyncFunctionDef", "ClassDef") {
 			if cases = append(cases, at); !stmt.Is("Assign", "AnnAssign") {
 				movable = append(movable, at)
 			}
@@ -96,7 +101,7 @@ func choiceOfCases(m *replica.Module, def *source.Node, guide Guide) []*Site {
 			a, b := pick(e.rng, movable), pick(e.rng, movable)
 			texts[a], texts[b] = texts[b], texts[a]
 		case roll < 3:
-			texts = texts[:at+1]
+			texts = texts[:max(at+1, needed)]
 		default:
 			for _, other := range movable {
 				if other < at || other > at && roll > 3 {
@@ -109,7 +114,7 @@ func choiceOfCases(m *replica.Module, def *source.Node, guide Guide) []*Site {
 }
 
 // borrowedCases returns a site for each test of the file whose first statements could be added to a test.
-func (in *Inputs) borrowedCases(m *replica.Module, test *source.Node, guide Guide) (sites []*Site) {
+func (in *Inputs) borrowedCases(r *replica.Replica, m *replica.Module, test *source.Node, guide Guide) (sites []*Site) {
 	body := slices.DeleteFunc(slices.Clone(test.List("body")), func(stmt *source.Node) bool { return m.Gone(stmt) || isDocstring(stmt) })
 	if !isTest(test) || len(body) == 0 {
 		return nil
@@ -121,12 +126,11 @@ func (in *Inputs) borrowedCases(m *replica.Module, test *source.Node, guide Guid
 			return !replica.IsDef(lender)
 		}
 		site := &Site{Module: m, Node: lender, Weight: distant, Narrow: true, patch: func(e *editor) (replica.Patch, bool) {
-			last := stmts[max(e.rng.IntN(len(stmts)), e.rng.IntN(len(stmts)))]
-			text := m.Original(stmts[0], last)
-			if e.rng.IntN(2) == 0 {
-				return m.Before(body[0], text), true
+			text := r.Lend(m, stmts[:1+max(e.rng.IntN(len(stmts)), e.rng.IntN(len(stmts)))])
+			if e.rng.IntN(2) == 0 || body[len(body)-1].Is("Return") {
+				return m.Before(body[0], text), text != "\n"
 			}
-			return m.After(test, text), true
+			return m.After(test, text), text != "\n"
 		}}
 		// A test that calls the same functions is likely to reach those asked about.
 		theirs := callees(stmts)
@@ -146,7 +150,6 @@ func (in *Inputs) borrowedCases(m *replica.Module, test *source.Node, guide Guid
 }
 
 // lendable returns the first statements of another test, as far as they are safe and could run in this one.
-// Their inputs are not edited, so their assertions hold.
 func (in *Inputs) lendable(m *replica.Module, lender, test *source.Node) []*source.Node {
 	if !isTest(lender) || !m.Gone(lender) || lender.Type != test.Type || lender.Child("decorator_list") != nil ||
 		lender.Child("body").Col != test.Child("body").Col || !ownLines(m, lender.List("body")) ||

@@ -90,7 +90,15 @@ func (g *guard) covers(m *replica.Module, root *source.Node) bool {
 // actsOutward reports whether any part of a node is such a value, or calls what acts on one.
 func (g *guard) actsOutward(m *replica.Module, root *source.Node) (found bool) {
 	root.Inspect(func(n *source.Node) bool {
-		found = found || n.Is("Call") && outwardCall.MatchString(m.Source(n.Child("func"))) || n.Is("Constant", "Name") && g.covers(m, n)
+		found = found || n.Is("Constant", "Name") && g.covers(m, n)
+		return !found
+	})
+	return found || callsOutward(m, root)
+}
+
+func callsOutward(m *replica.Module, root *source.Node) (found bool) {
+	root.Inspect(func(n *source.Node) bool {
+		found = found || n.Is("Call") && outwardCall.MatchString(m.Source(n.Child("func")))
 		return !found
 	})
 	return found

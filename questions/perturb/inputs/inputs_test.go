@@ -29,10 +29,14 @@ func (guide) Heat(*replica.Module, *source.Node) float64 { return 1 }
 func (guide) Received(string) bool                       { return false }
 
 func find(t *testing.T, text string, hints inputs.Hints) (*inputs.Inputs, *replica.Replica, *source.Index) {
+	return findIn(t, text, "test_it", hints)
+}
+
+func findIn(t *testing.T, text, test string, hints inputs.Hints) (*inputs.Inputs, *replica.Replica, *source.Index) {
 	root := pythontest.Repo(t, map[string]string{"test_it.py": text, "NOTES": ""})
 	index := source.NewIndex(root, pythontest.Default(t), "", "")
 	t.Cleanup(func() { _ = index.Close() })
-	r, err := (&replica.Library{Root: root, Index: index}).Gather(t.Context(), root, []string{"test_it.py::test_it"})
+	r, err := (&replica.Library{Root: root, Index: index}).Gather(t.Context(), root, []string{"test_it.py::" + test})
 	require.NoError(t, err)
 	r.Relax(guide{}, replica.Style{})
 	return inputs.Find(r, guide{}, hints), r, index
@@ -128,7 +132,7 @@ func outcomes(t *testing.T, in *inputs.Inputs, r *replica.Replica) map[string]bo
 func TestCasesAreRepeatedChosenAndBorrowed(t *testing.T) {
 	in, r, _ := find(t, `
 def test_lends():
-    assert f(None) == 1
+    assert h(None) == 1
     os.remove(name)
     f(...)
 
@@ -144,10 +148,26 @@ def test_it():
 		"f(False); g()", "f(False); f(True); g()", // an edit, and a repeat with it
 		"f(True); f(True); g()", "f(True); f(True); f(True); g()", "f(True); g(); g()", "f(True); g(); g(); g()",
 		"f(True); g()", "g(); f(True)", "f(True)", "g()",
-		"f(None); g()", "f(...); g()", "f(None); f(True); g()", "f(...); f(True); g()", // values from the other test
-		"assert f(None) == 1; f(True); g()", "f(True); g(); assert f(None) == 1",
+		"f(...); g()", "f(...); f(True); g()", // a value from the other test
+		"h(None); f(True); g()", "f(True); g(); h(None)", // its statement
 	} {
 		want = append(want, "def test_it():\n    "+strings.ReplaceAll(body, "; ", "\n    "))
 	}
 	assert.ElementsMatch(t, want, slices.Collect(maps.Keys(outcomes(t, in, r))))
+}
+
+func TestCleaningUpIsNeverLeftOut(t *testing.T) {
+	in, r, _ := find(t, "def test_it():\n    f()\n    g()\n    os.remove(made)\n    h()\n", inputs.Hints{})
+	in.AddCases(r, guide{})
+	all := outcomes(t, in, r)
+	assert.Contains(t, all, "def test_it():\n    f()\n    g()\n    os.remove(made)")
+	for text := range all {
+		assert.Equal(t, 1, strings.Count(text, "os.remove(made)"), text)
+	}
+}
+
+func TestACaseOfATableTakesAnotherRowWhole(t *testing.T) {
+	const table = "@pytest.mark.parametrize('a, b, want', [(x, y, 1), (u, v, 2)])\ndef test_it(a, b, want):\n    assert f(a, b) == want\n"
+	in, r, _ := findIn(t, table, "test_it[x-y-1]", inputs.Hints{})
+	assert.Contains(t, outcomes(t, in, r), "@pytest.mark.parametrize('a, b, want', [(u, v, None)], ids=[\"x-y-1\"])\ndef test_it(a, b, want):\n    f(a, b)")
 }

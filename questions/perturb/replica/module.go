@@ -139,6 +139,14 @@ func (m *Module) apply(patches ...[]Patch) string {
 	return text.String() + m.Text[at:]
 }
 
+// edited is apply, with the import that relaxed assertions need.
+func (m *Module) edited(patches ...[]Patch) string {
+	if slices.ContainsFunc(slices.Concat(patches...), func(p Patch) bool { return p.Module == m && strings.Contains(p.Text, "contextlib.suppress(") }) {
+		patches = append(patches, m.importing("contextlib"))
+	}
+	return m.apply(patches...)
+}
+
 // lines returns the range of the whole lines from one statement, with its decorators, to another.
 func (m *Module) lines(first, last *source.Node) (start, end int) {
 	return m.Offset(m.firstLine(first), 0), m.Offset(last.EndLine+1, 0)
@@ -157,12 +165,6 @@ func (m *Module) firstLine(stmt *source.Node) int {
 }
 
 func endLine(text string) string { return strings.TrimSuffix(text, "\n") + "\n" }
-
-// Original returns the lines of some statements as the repository has them.
-func (m *Module) Original(first, last *source.Node) string {
-	start, end := m.lines(first, last)
-	return endLine(m.Text[start:end])
-}
 
 // Copy returns the lines of a statement as the replica has them, with edits.
 func (m *Module) Copy(stmt *source.Node, edits ...Patch) string {

@@ -39,14 +39,14 @@ type relaxer struct {
 	replica *Replica
 	usage   Usage
 	Style
-	caught   map[string]bool // the names that `with raises() as name` bound, and no longer does
-	suppress bool            // contextlib is needed
+	caught map[string]bool // the names that `with raises() as name` bound, and no longer does
 }
 
 // Relax rewrites the assertions of the functions that ran so that they claim nothing, and removes
 // the expected values that only they used. An assertion leaves those of its operands that run code.
 // Relax undoes any earlier call.
 func (r *Replica) Relax(usage Usage, style Style) {
+	r.usage, r.style = usage, style
 	for _, m := range r.Modules {
 		m.relaxes = nil
 		clear(m.touched)
@@ -64,11 +64,23 @@ func (r *Replica) Relax(usage Usage, style Style) {
 			}
 			return !IsDef(def)
 		})
-		if x.suppress {
-			m.relaxes = append(m.relaxes, m.importing("contextlib")...)
-		}
 	}
 	stale.remove()
+}
+
+// Lend returns the lines of the first statements of a test that the replica leaves out, with their
+// assertions relaxed as its own are.
+func (r *Replica) Lend(m *Module, stmts []*source.Node) string {
+	scratch := &Module{File: m.File, Name: m.Name, Tree: m.Tree, touched: make([]bool, len(m.Text))}
+	x := &relaxer{Module: scratch, replica: r, usage: r.usage, Style: r.style, caught: map[string]bool{}}
+	for _, stmt := range stmts {
+		scratch.Walk(stmt, x.relax)
+	}
+	start, end := m.lines(stmts[0], stmts[len(stmts)-1])
+	for _, p := range scratch.relaxes {
+		start = min(start, p.Start) // A removal takes the comment above with it.
+	}
+	return endLine(scratch.apply(scratch.relaxes, []Patch{{scratch, 0, start, ""}, {scratch, end, len(m.Text), ""}}))
 }
 
 func (x *relaxer) relax(stmt *source.Node) bool {
@@ -171,7 +183,7 @@ func (x *relaxer) reduce(stmt *source.Node, operands []*source.Node) {
 	}
 	separator, glue := "; ", []string{""}
 	if indent, first := x.Indent(stmt); first && x.Forgive {
-		separator, x.suppress = "\n"+indent+"    ", true
+		separator = "\n" + indent + "    "
 		glue[0] = "with contextlib.suppress(Exception):" + separator
 	} else if first {
 		separator = "\n" + indent
@@ -229,7 +241,6 @@ func (x *relaxer) tolerate(stmt, call *source.Node) {
 		return
 	}
 	start, _ := x.Range(stmt)
-	x.suppress = true
 	x.add(&x.relaxes, start, start, "with contextlib.suppress(AssertionError):\n"+indent+"    ")
 	if args := call.List("args"); len(args) > 1 && !comparer.MatchString(Callee(call)) && !x.Compare {
 		if IsString(args[1]) || Callee(args[1]) == "dedent" {
@@ -250,7 +261,6 @@ func (x *relaxer) relaxRaises(item *source.Node) {
 		x.caught[bound.Attr("id")] = true
 		_, end = x.Range(bound)
 	}
-	x.suppress = true
 	x.add(&x.relaxes, start, end, x.suppressing(call.Child("args")))
 }
 
@@ -283,7 +293,6 @@ func (x *relaxer) relaxRaisesCall(stmt, call *source.Node) {
 	if len(args) <= at || !first || !args[at].Is("Name", "Attribute", "Lambda") || args[at].Is("Lambda") && len(call.Children) > at+2 {
 		return
 	}
-	x.suppress = true
 	header := "with " + x.suppressing(args[0]) + ":\n" + indent + "    "
 	if body := args[at].Child("body"); body != nil && body.Line == body.EndLine {
 		x.keepOnly(&x.relaxes, stmt, []*source.Node{body}, []string{header, ""})

@@ -39,6 +39,8 @@ type Replica struct {
 	Home    string   // the repository, or the replica that the tests were in
 
 	library      *Library
+	usage        Usage // these two are those of the last Relax
+	style        Style
 	mentioned    map[string]bool // the names that the code left in it uses
 	data         []string        // files, relative to Home
 	emptyFolders []string
@@ -196,7 +198,7 @@ func (r *Replica) Diff(edits []Patch) string {
 	var diff strings.Builder
 	modules, edits := r.withDocuments(edits)
 	for _, m := range modules {
-		diff.WriteString(udiff.Unified("a/"+m.Name, "b/"+m.Name, m.Text, m.apply(m.relaxes, edits)))
+		diff.WriteString(udiff.Unified("a/"+m.Name, "b/"+m.Name, m.Text, m.edited(m.relaxes, edits)))
 	}
 	return diff.String()
 }
@@ -211,7 +213,7 @@ func (r *Replica) Write(dir string, edits []Patch) error {
 		for _, folder := range ancestors(m.Name) {
 			files[path.Join(folder, "__init__.py")] += "" // made, unless it is there
 		}
-		files[m.Name] = coding.ReplaceAllString(m.apply(m.moves, m.relaxes, edits), "${1}utf-8")
+		files[m.Name] = coding.ReplaceAllString(m.edited(m.moves, m.relaxes, edits), "${1}utf-8")
 	}
 	for _, m := range modules[len(r.Modules):] {
 		files[m.Name] = m.apply(edits)
