@@ -29,9 +29,13 @@ func (d *drafting) computed(expr string) float64 {
 	return 0.3
 }
 
-// spelledOut reports whether a value can be copied from a statement that assigns it to the variable.
+// spelledOut reports whether a value can be copied from a statement that binds the variable.
 func (d *drafting) spelledOut(expr, repr string) bool {
-	writers := slices.DeleteFunc(d.ran(1, assignments...), func(stmt *source.Stmt) bool { return !slices.Contains(written(stmt), expr) })
+	binds := func(stmt *source.Stmt) bool { return slices.Contains(written(stmt), expr) }
+	if slices.ContainsFunc(d.ran(1, "Import", "ImportFrom", "ClassDef"), binds) {
+		return true
+	}
+	writers := slices.DeleteFunc(d.ran(1, assignments...), func(stmt *source.Stmt) bool { return !binds(stmt) })
 	if len(writers) != 1 || writers[0].Node.Is("AugAssign") || writers[0].Node.Child("value") == nil {
 		return false
 	}

@@ -22,6 +22,8 @@ var (
 		`^(sudo|rm|rmdir|mv|cp|ls|cat|echo|touch|mkdir|chmod|chown|kill|dd|sh|bash|git|curl|wget|ssh|scp|pip|python[\d.]*|docker) +\S`)
 	// embedded matches a URL or a path within other text, which may be edited around it.
 	embedded = regexp.MustCompile(`(?i)([a-z][a-z0-9+]*://|\B~?/[\w.-]+/)[^\s"'()<>\[\]\\]*`)
+	// route matches a web framework's pattern for URLs, which names no place: /users/[id], /users/<int:id> or /users/:id.
+	route = regexp.MustCompile(`^(/[\w-]+)*/(\[+(\.\.\.)?[a-zA-Z_]\w+\]+|<[\w:]+>|:[a-zA-Z_]\w*)(/[\w:<>\[\]-]*)*$`)
 	// placeName matches a name, in snake case, that is given to such text.
 	placeName = regexp.MustCompile(`(^|_)(f?path(name)?|file(name|path)?|fname|dir(name|ectory)?|folder|cwd|cmd|cmdline|command|argv|program|executable|shell|` +
 		`url|uri|href|host(name)?|addr(ess)?|ip|endpoint|server|proxy|dsn|(tmp|temp|out|work)(dir|file))s?($|_)`)
@@ -105,7 +107,7 @@ func callsOutward(m *replica.Module, root *source.Node) (found bool) {
 }
 
 func (g *guard) looksOutward(text string) bool {
-	if outward.MatchString(text) {
+	if outward.MatchString(text) && !route.MatchString(text) {
 		return true
 	}
 	info, err := os.Stat(filepath.Join(g.home, text))

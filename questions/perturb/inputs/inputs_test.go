@@ -57,7 +57,7 @@ def test_it(tmp_path):
     os.remove(second)
     wipe("g")
     clean("h")
-    f("kept", "1/2/2020", 7, True)
+    f("kept", "1/2/2020", "/users/[id]", 7, True)
 `, inputs.Hints{Params: map[string][]string{"clean": {"folder"}}})
 	var literals []string
 	for _, site := range in.Sites {
@@ -65,7 +65,7 @@ def test_it(tmp_path):
 			literals = append(literals, site.Module.Source(site.Node))
 		}
 	}
-	assert.Equal(t, []string{`"host"`, `"kept"`, `"1/2/2020"`, "7", "True"}, literals)
+	assert.Equal(t, []string{`"host"`, `"kept"`, `"1/2/2020"`, `"/users/[id]"`, "7", "True"}, literals)
 }
 
 func TestEditsKeepTheirTypeAndUseTheHints(t *testing.T) {

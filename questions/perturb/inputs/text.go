@@ -72,6 +72,9 @@ func (e *editor) rewrite(old string, donors []string, fits func(string) bool) st
 
 // keepsPlaces reports whether each URL and path in an edited text is one of the original's.
 func keepsPlaces(original, edited string) bool {
+	if route.MatchString(original) && route.MatchString(edited) {
+		return true
+	}
 	places := embedded.FindAllString(original, -1)
 	return !slices.ContainsFunc(embedded.FindAllString(edited, -1), func(place string) bool { return !slices.Contains(places, place) })
 }

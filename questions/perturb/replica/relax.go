@@ -21,6 +21,7 @@ var (
 	// comparer names the assertions of unittest and of libraries that only look at their arguments.
 	comparer = regexp.MustCompile(`^_?assert(_\w*|(Not)?(Almost|Count|Dict|List|Set|Tuple|Sequence|MultiLine)?Equals?|True|False|Is\w*|(Not)?(In|IsInstance|Regex|IsSubclass|HasAttr)|(Greater|Less)(Equal)?|(Not)?(Starts|Ends)With|(Not)?All(Close|Equal))$`)
 	raises   = regexp.MustCompile(`^(raises|assertRaises(Regexp?)?|assert_raises(_regex)?)$`)
+	warns    = regexp.MustCompile(`^(warns\w*|deprecated_call|assertWarns\w*)$`)
 )
 
 // Style says what more becomes of assertions, for tests that need it.
@@ -129,7 +130,7 @@ func (x *relaxer) operands(n *source.Node, top bool) []*source.Node {
 			parts = append(parts, x.operands(value, top)...)
 		}
 		return parts
-	case top && x.Compare && x.usage.Reaches(x.Module, n) && !x.usesCaught(n):
+	case top && (x.Compare && x.usage.Reaches(x.Module, n) || isWatched(n) && !Has(n, "Call")) && !x.usesCaught(n):
 		return []*source.Node{n}
 	case n.Is("BoolOp") && len(x.running(n.Children[1:])) > 0 && !x.usesCaught(n): // Whether those run depends on the first.
 		return []*source.Node{n}
@@ -262,6 +263,7 @@ func (x *relaxer) relaxRaises(item *source.Node) {
 		_, end = x.Range(bound)
 	}
 	x.add(&x.relaxes, start, end, x.suppressing(call.Child("args")))
+	x.stillRead(call.Child("args"))
 }
 
 func (x *relaxer) suppressing(exception *source.Node) string {
@@ -269,6 +271,22 @@ func (x *relaxer) suppressing(exception *source.Node) string {
 		return "contextlib.suppress(Exception)"
 	}
 	return "contextlib.suppress(" + x.Source(exception) + ")"
+}
+
+// stillRead keeps a node that a patch spells out again from counting as gone, and its names as stale.
+func (x *relaxer) stillRead(n *source.Node) {
+	start, end := x.Range(n)
+	clear(x.touched[start:end])
+}
+
+// isWatched reports whether a node lies in a block that expects a warning, which any part of it may give.
+func isWatched(n *source.Node) bool {
+	for ; n != nil; n = n.Parent {
+		if slices.ContainsFunc(n.List("items"), func(item *source.Node) bool { return warns.MatchString(Callee(item.Child("context_expr"))) }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (x *relaxer) onlyAsserted(bound *source.Node) bool {
@@ -294,6 +312,7 @@ func (x *relaxer) relaxRaisesCall(stmt, call *source.Node) {
 		return
 	}
 	header := "with " + x.suppressing(args[0]) + ":\n" + indent + "    "
+	defer x.stillRead(args[0])
 	if body := args[at].Child("body"); body != nil && body.Line == body.EndLine {
 		x.keepOnly(&x.relaxes, stmt, []*source.Node{body}, []string{header, ""})
 		return
