@@ -78,7 +78,7 @@ func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts [
 	if s.plan, err = questions.NewPlan(ctx, original.Spec, project.Source); err != nil {
 		return nil, err
 	}
-	seen, err := v.Survey(ctx, m.from.Tests(original), vet.MaxEvents)
+	seen, err := v.Survey(ctx, m.from.Tests(original), vet.VariantRoom*vet.MaxEvents)
 	if err == nil {
 		err = seen.Run.Fault()
 	}
@@ -127,6 +127,7 @@ func (m *maker) confirm(ctx context.Context, originals []questions.Record, outco
 			}
 		}
 	}
+	v := m.vetter.Copies(&vet.Observation{})
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(m.Jobs)
 	for i, o := range outcomes {
@@ -136,10 +137,10 @@ func (m *maker) confirm(ctx context.Context, originals []questions.Record, outco
 		group.Go(func() error {
 			for _, d := range wanted(o) {
 				o.Drafts, d.Candidate.Tests = o.Drafts[1:], stage.ids(d.Package, d.Tests)
-				err := m.vetter.Collecting(stage.files).Confirm(ctx, d.Candidate, nil)
+				err := v.Collecting(stage.files).Confirm(ctx, d.Candidate, nil)
 				// Which drafts share a stage depends on the shard, so the others must not be what fails this one.
 				if own := collector.FilesOf(d.Candidate.Tests); vet.AsRefusal(err) != nil && len(own) < len(stage.files) {
-					err = m.vetter.Collecting(own).Confirm(ctx, d.Candidate, nil)
+					err = v.Collecting(own).Confirm(ctx, d.Candidate, nil)
 				}
 				if o.Refusal = vet.AsRefusal(err); err == nil {
 					err = m.accept(originals[i], d, o)

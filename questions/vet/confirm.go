@@ -66,7 +66,7 @@ func (v *Vetter) Reorder(ctx context.Context, c *Candidate, plan *questions.Plan
 		return nil
 	}
 	request := v.fork(tests, plan.Scope)
-	request.MaxEvents = MaxEvents * (len(others) + 1)
+	request.MaxEvents = v.room * MaxEvents * (len(others) + 1)
 	run, err := v.record(ctx, request)
 	if err != nil {
 		return err

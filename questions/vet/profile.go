@@ -136,7 +136,7 @@ func (v *Vetter) covers(path string) bool {
 
 // Observe runs a question's tests, and refuses them if no question may rest on one of them.
 func (v *Vetter) Observe(ctx context.Context, tests []string) (*Observation, error) {
-	o, err := v.Survey(ctx, tests, MaxEvents)
+	o, err := v.Survey(ctx, tests, v.room*MaxEvents)
 	if err != nil {
 		return nil, err
 	}
@@ -205,7 +205,7 @@ func (v *Vetter) profiles(run *Run) []*Profile {
 			fail(outcomeFault(record))
 			p.Expects, p.Slow = expectsException.MatchString(textOf(p.code)), p.luck&slow != 0
 			fail(v.writeFault(p))
-			if p.Events > MaxTestEvents {
+			if p.Events > v.room*MaxTestEvents {
 				fail(refusal(TooLong, "it runs too many events"))
 			}
 		}

@@ -49,7 +49,7 @@ func (v *Vetter) fork(tests []string, scope trace.Scope) collector.Request {
 // programs, may be writing into the repository meanwhile.
 func (v *Vetter) record(ctx context.Context, request collector.Request) (*Run, error) {
 	request.Timeout, request.MaxMemory, request.Raw = v.Timeout, v.MaxMemory, true
-	request.MaxEvents = cmp.Or(request.MaxEvents, MaxEvents)
+	request.MaxEvents = cmp.Or(request.MaxEvents, v.room*MaxEvents)
 	v.alone.RLock()
 	run, err := v.recordOnce(ctx, request)
 	v.alone.RUnlock()

@@ -23,6 +23,7 @@ import (
 const (
 	MaxTestEvents = 50_000
 	MaxEvents     = 100_000
+	VariantRoom   = 2 // times as many, for a variant
 )
 
 // The reasons for dropping a test or a question, beside those of package questions.
@@ -63,6 +64,7 @@ type Vetter struct {
 
 	collect []string
 	seeded  luck // see Copies
+	room    int  // times the limits of events
 	*shared
 }
 
@@ -75,7 +77,7 @@ type shared struct {
 
 // New returns a Vetter.
 func New(project *collector.Project) *Vetter {
-	return &Vetter{Project: project, Timeout: HangLimit, shared: &shared{luck: newLuckReader(project.Root, project.Source)}}
+	return &Vetter{Project: project, Timeout: HangLimit, room: 1, shared: &shared{luck: newLuckReader(project.Root, project.Source)}}
 }
 
 // Collecting returns a Vetter for tests in the given files. It forks all its runs, but for the one
@@ -88,9 +90,10 @@ func (v *Vetter) Collecting(files []string) *Vetter {
 }
 
 // Copies returns a Vetter for copies of the observed tests. Their conftest files lie outside the
-// repository and are not traced, so they are taken to seed what the originals' did.
+// repository and are not traced, so they are taken to seed what the originals' did. They may run longer.
 func (v *Vetter) Copies(of *Observation) *Vetter {
 	copies := *v
+	copies.room = VariantRoom
 	for _, profile := range of.Profiles {
 		copies.seeded |= profile.luck & seeds
 	}
