@@ -74,7 +74,7 @@ func benchmark(t *testing.T, config collector.Config) *suite.Suite {
 	for _, name := range []string{"fixture", "path", "tidy"} {
 		seen, err := v.Observe(t.Context(), []string{"tests/test_steps.py::test_" + name})
 		require.NoError(t, err)
-		c, err := v.Assess(t.Context(), seen, questions.Spec{Ask: "loop_iteration_count", Func: "steps.collatz", Loop: 6})
+		c, err := v.Assess(t.Context(), seen, questions.Spec{Ask: "loop_iteration_count", Func: "steps.collatz", Invocation: 1, Loop: 6})
 		require.NoError(t, err)
 		c.Record.ID, c.Record.Repo = name, "steps"
 		s.Records = append(s.Records, c.Record)

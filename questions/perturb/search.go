@@ -90,9 +90,8 @@ func (s *search) run(ctx context.Context) ([]*try, error) {
 		}
 		if round == 1 && !s.bare {
 			s.inputs.AddCases(s.replica, s.guide)
-		} else if round == maxRounds-1 && len(s.parents) == 0 && len(s.failures) == 1 && s.failures[SameAnswer] > 0 {
-			break // No input has any bearing.
 		}
+		s.inputs.Repeats = round == maxRounds-1
 		if err = s.round(ctx, round); questions.ReasonOf(err) == CopyFails {
 			err = nil // An edit kept pytest from collecting any of this round.
 		}

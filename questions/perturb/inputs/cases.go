@@ -95,8 +95,10 @@ func choiceOfCases(m *replica.Module, def *source.Node, guide Guide) []*Site {
 		}
 		at := pick(e.rng, cases)
 		switch roll := e.rng.IntN(6); {
-		case len(cases) == 1 || e.lean == Grow && roll < 3:
+		case e.Repeats && (len(cases) == 1 || e.lean == Grow && roll < 3):
 			return m.Before(body[at], strings.Repeat(texts[at], 1+e.rng.IntN(2))), true
+		case len(cases) == 1:
+			return replica.Patch{}, false
 		case len(movable) > 1 && (e.lean == Grow || roll == 0):
 			a, b := pick(e.rng, movable), pick(e.rng, movable)
 			texts[a], texts[b] = texts[b], texts[a]

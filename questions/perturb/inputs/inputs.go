@@ -50,6 +50,8 @@ type edit func(*editor, *Site) string
 type Inputs struct {
 	Sites   []*Site
 	Guarded int // literals that were left alone as paths, commands or addresses
+	// Repeats lets a case be made again just as it is. That is the least fresh of edits, and so the last resort.
+	Repeats bool
 
 	hints  Hints
 	guard  *guard

@@ -143,6 +143,8 @@ def test_it():
     assert f(True) == 3
     assert g() == 4`, inputs.Hints{})
 	in.AddCases(r, guide{})
+	assert.NotContains(t, outcomes(t, in, r), "def test_it():\n    f(True)\n    f(True)\n    g()")
+	in.Repeats = true
 	var want []string
 	for _, body := range []string{
 		"f(False); g()", "f(False); f(True); g()", // an edit, and a repeat with it
