@@ -8,10 +8,7 @@ import (
 	"strings"
 )
 
-var (
-	identifier = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
-	importLine = regexp.MustCompile(`^\s*(?:from\s+(\.*)([\w.]*)\s+)?import\s+(.*)`)
-)
+var identifier = regexp.MustCompile(`[\pL_][\pL\pN_]*`)
 
 // modules yields each way to read a dotted name as a module's path and a qualname, longest path first.
 func modules(dotted string) iter.Seq2[string, string] {
@@ -26,19 +23,9 @@ func modules(dotted string) iter.Seq2[string, string] {
 }
 
 // moduleFile finds a module by its path, under whichever folder is on Python's path.
-func (w *Workspace) moduleFile(module string) (best string, found bool) {
-	endings := []string{"/" + module + ".py", "/" + module + "/__init__.py"}
-	for _, files := range []map[string]string{w.own, w.shared} {
-		for name := range files {
-			for _, ending := range endings {
-				fits := name == ending[1:] || strings.HasSuffix(name, ending)
-				if fits && (!found || len(name) < len(best) || len(name) == len(best) && name < best) {
-					best, found = name, true
-				}
-			}
-		}
-	}
-	return best, found
+func (w *Workspace) moduleFile(module string) (name string, found bool) {
+	name = shorter(w.ownModules[module], w.index.modules[module])
+	return name, name != ""
 }
 
 func (w *Workspace) locate(function string) (file, qualname string, found bool) {
@@ -59,10 +46,8 @@ type excerpt struct {
 }
 
 type excerptFile struct {
-	name   string
-	lines  []string
-	blocks []*block
-	shown  []bool
+	*pythonFile
+	shown []bool
 }
 
 // source is the code that a question is about, in about size bytes. The functions and tests that it
@@ -107,11 +92,11 @@ func (e *excerpt) open(name string) *excerptFile {
 	if !isPython(name) {
 		return nil
 	}
-	lines, err := e.workspace.lines(name)
+	parsed, err := e.workspace.parse(name)
 	if err != nil {
 		return nil
 	}
-	file := &excerptFile{name, lines, blocks(lines), make([]bool, len(lines))}
+	file := &excerptFile{parsed, make([]bool, len(parsed.lines))}
 	e.files = append(e.files, file)
 	return file
 }
@@ -152,7 +137,7 @@ func (e *excerpt) show(file *excerptFile, first, end int) {
 func (f *excerptFile) cost(first, end int) (size int) {
 	for i := first; i < end; i++ {
 		if !f.shown[i] {
-			size += len(numbered(i, f.lines[i]))
+			size += f.sizes[i]
 		}
 	}
 	return size
@@ -186,19 +171,13 @@ func (e *excerpt) followNames() {
 
 func (e *excerpt) openImports(file *excerptFile) {
 	const mostFiles = 200
-	for _, line := range file.lines {
-		match := importLine.FindStringSubmatch(line)
-		if match == nil || len(e.files) > mostFiles {
-			continue
+	for _, modules := range file.imports {
+		if len(e.files) > mostFiles {
+			return
 		}
-		base := strings.ReplaceAll(match[2], ".", "/")
-		if dots := len(match[1]); dots > 0 {
-			base = path.Join(file.name, strings.Repeat("../", dots), base)
-		}
-		names := strings.FieldsFunc(match[3], func(char rune) bool { return strings.ContainsRune(" ,()", char) })
-		for _, name := range append(names, "") {
-			if module, found := e.workspace.moduleFile(path.Join(base, strings.ReplaceAll(name, ".", "/"))); found {
-				e.open(module)
+		for _, module := range modules {
+			if name, found := e.workspace.moduleFile(module); found {
+				e.open(name)
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fluxtrace/fluxtrace/collector/python"
 )
@@ -23,6 +24,7 @@ type checkout struct {
 	root   string
 	hidden []string          // folders, free of links
 	files  map[string]string // from the name shown to a path free of links
+	index  func() *index
 }
 
 func openCheckout(ctx context.Context, dir string, hidden []string) (*checkout, error) {
@@ -31,6 +33,7 @@ func openCheckout(ctx context.Context, dir string, hidden []string) (*checkout, 
 		return nil, err
 	}
 	c := &checkout{root: root, files: map[string]string{}}
+	c.index = sync.OnceValue(func() *index { return newIndex(c.files) })
 	for _, folder := range hidden {
 		// A folder that holds the whole repository cannot be hidden; its answers are withheld by name.
 		if folder, err := RealPath(folder); err == nil && !Within(folder, root) {

@@ -26,12 +26,15 @@ type Workspace struct {
 	shared  map[string]string // the checkout's files
 	own     map[string]string // the question's tests and subject, which need not be tracked
 	outside []string          // those of own that are not in the checkout
+
+	index      *index            // of shared
+	ownModules map[string]string // as the index has those of shared
 }
 
 // newWorkspace takes the places of the test files that lie outside the checkout, by the names in their ids.
 func newWorkspace(record questions.Record, repo *checkout, outside map[string]string) (*Workspace, error) {
 	record.Answer, record.Difficulty = nil, nil
-	w := &Workspace{record: record, shared: repo.files, own: map[string]string{}}
+	w := &Workspace{record: record, shared: repo.files, index: repo.index(), own: map[string]string{}}
 	admit := func(name string) bool {
 		target, ok := repo.resolve(name)
 		if ok = ok && isPython(name) && isPython(target); ok {
@@ -51,11 +54,13 @@ func newWorkspace(record questions.Record, repo *checkout, outside map[string]st
 	for name, place := range outside {
 		w.own[name], w.outside = place, append(w.outside, name)
 	}
+	w.ownModules = modulesOf(w.own)
 	for _, function := range w.record.Spec.Functions() {
 		if _, _, found := w.locate(function); !found {
 			for module := range modules(function) {
 				_ = admit(module+".py") || admit(module+"/__init__.py") || admit("src/"+module+".py")
 			}
+			w.ownModules = modulesOf(w.own)
 		}
 	}
 	return w, nil
@@ -89,7 +94,11 @@ func (w *Workspace) place(name string) (string, bool) {
 
 // under lists, in order, the file called name or the files in the folder of that name.
 func (w *Workspace) under(name string) []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(w.shared)), maps.Keys(w.own))
+	shared := w.index.names
+	if name != "." {
+		shared = w.index.startingWith(strings.TrimSuffix(name, "/"))
+	}
+	names := slices.AppendSeq(slices.Clone(shared), maps.Keys(w.own))
 	names = slices.DeleteFunc(names, func(file string) bool { return name != "." && !Within(name, file) })
 	slices.Sort(names)
 	return slices.Compact(names)
