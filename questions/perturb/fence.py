@@ -5,6 +5,7 @@ outside the temporary folder that it did not, and nothing in the repository. The
 """
 
 import contextlib
+import importlib
 import json
 import os
 import resource
@@ -127,6 +128,9 @@ def pytest_plugin_registered(manager: pytest.PytestPluginManager) -> None:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
+    for wanted in SETTINGS.get("imports") or ():
+        with contextlib.suppress(Exception):  # A try that needs it meets the error itself.
+            importlib.import_module(**wanted)
     ids = [f"{item.path}::{item.nodeid.partition('::')[2]}" for item in session.items]
     (HERE / "collected.json").write_text(json.dumps(ids))
 

@@ -10,8 +10,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
+	"github.com/fluxtrace/fluxtrace/questions/vet"
 )
 
 func TestFenceAllowsOnlyWhatTheOriginalDid(t *testing.T) {
@@ -48,4 +50,19 @@ def test_time():
 	made, err := filepath.Glob(filepath.Join(cmd.Dir, "*"))
 	require.NoError(t, err)
 	assert.Equal(t, []string{filepath.Join(cmd.Dir, "old")}, made)
+}
+
+func TestOnlyImportsThatDidNoWorkAreLoadedAhead(t *testing.T) {
+	project, err := collector.Open(t.Context(), collector.Config{Python: pythontest.Default(t), Repo: pythontest.Repo(t, map[string]string{
+		"pkg/__init__.py": "",
+		"pkg/core.py":     "def g(): pass\ndef f():\n    from .known import X\n    import json\n    import pkg.fresh\n    if not X:\n        import os\n",
+		"pkg/known.py":    "from .core import g\ng()\nX = 1\n",
+		"pkg/fresh.py":    "from .core import g\ng()\n",
+		"test_it.py":      "import pkg.known\ndef test_it(): pkg.core.f()\n",
+	})})
+	require.NoError(t, err)
+	defer project.Close()
+	seen, err := vet.New(project).Observe(t.Context(), []string{"test_it.py::test_it"})
+	require.NoError(t, err)
+	assert.Equal(t, []preload{{".known", "pkg"}, {Name: "json"}}, idleImports(seen.Run))
 }

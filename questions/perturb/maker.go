@@ -88,6 +88,7 @@ func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts [
 		return nil, err
 	}
 	s.guide, s.copies = newGuide(seen.Run, s.plan), m.vetter.Copies(seen)
+	s.imports = idleImports(seen.Run)
 	s.guide.hints.Answer = string(original.Answer)
 	if err := s.guide.learnValues(ctx, v, m.from.Tests(original), project.Source); err != nil {
 		return nil, err

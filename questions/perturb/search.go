@@ -47,6 +47,7 @@ type search struct {
 	replica  *replica.Replica
 	guide    *guide
 	copies   *vet.Vetter
+	imports  []preload
 	inputs   *inputs.Inputs
 	bare     bool // the tests have no inputs, so only their cases can change
 	rng      *rand.Rand
@@ -144,7 +145,7 @@ func (s *search) runTries(ctx context.Context, tries []*try) error {
 	if len(tries) == 0 {
 		return nil
 	}
-	stage, err := newStage(s.MaxMemory)
+	stage, err := newStage(s.MaxMemory, s.imports...)
 	if err != nil {
 		return err
 	}
