@@ -41,6 +41,7 @@ LOG = os.open(HERE / "original.log", os.O_RDWR | os.O_CREAT | os.O_APPEND)
 
 running: list[Path] = []
 breaches: list[str] = []
+tried: set[str] = set()
 
 
 class Stopped(BaseException):
@@ -95,7 +96,7 @@ def audit(event: str, args: tuple[Any, ...]) -> None:
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None]:
     running[:] = [item.path]
     breaches.clear()
-    start = time.process_time()
+    start, loaded = time.process_time(), set(sys.modules)
     if ORIGINAL.exists() and is_edited(None):
         longest = max([0.0, *(entry for entry in logged() if isinstance(entry, float))])
         signal.signal(signal.SIGPROF, lambda *_: stop("overtime: it takes much longer than the original"))
@@ -104,6 +105,21 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None]:
     signal.setitimer(signal.ITIMER_PROF, 0)
     if not is_edited(None):
         log(time.process_time() - start)
+        log([name for name in list(sys.modules) if name not in loaded])
+
+
+def load_ahead() -> None:
+    """Import what the unedited copy imported as it ran, before a try is forked.
+
+    A harvest's processes collect many files, and so have such modules already. Each try would else be
+    charged with time and events that its original was not. A confirmation loads nothing ahead.
+    """
+    if running:  # This is a test's own fork.
+        return
+    for name in [name for entry in logged() if isinstance(entry, list) for name in entry if name not in tried]:
+        tried.add(name)
+        with contextlib.suppress(Exception):  # A try that needs it meets the error itself.
+            importlib.import_module(name)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -128,9 +144,6 @@ def pytest_plugin_registered(manager: pytest.PytestPluginManager) -> None:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
-    for wanted in SETTINGS.get("imports") or ():
-        with contextlib.suppress(Exception):  # A try that needs it meets the error itself.
-            importlib.import_module(**wanted)
     ids = [f"{item.path}::{item.nodeid.partition('::')[2]}" for item in session.items]
     (HERE / "collected.json").write_text(json.dumps(ids))
 
@@ -146,3 +159,4 @@ if ORIGINAL.exists():
     tempfile.tempdir = TEMP
     resource.setrlimit(resource.RLIMIT_AS, (SETTINGS["memory"], SETTINGS["memory"]))
     sys.addaudithook(audit)
+    os.register_at_fork(before=load_ahead)

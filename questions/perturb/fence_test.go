@@ -13,7 +13,6 @@ import (
 	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/collector/python/pythontest"
 	"github.com/fluxtrace/fluxtrace/questions/suite"
-	"github.com/fluxtrace/fluxtrace/questions/vet"
 )
 
 func TestFenceAllowsOnlyWhatTheOriginalDid(t *testing.T) {
@@ -52,17 +51,25 @@ def test_time():
 	assert.Equal(t, []string{filepath.Join(cmd.Dir, "old")}, made)
 }
 
-func TestOnlyImportsThatDidNoWorkAreLoadedAhead(t *testing.T) {
-	project, err := collector.Open(t.Context(), collector.Config{Python: pythontest.Default(t), Repo: pythontest.Repo(t, map[string]string{
-		"pkg/__init__.py": "",
-		"pkg/core.py":     "def g(): pass\ndef f():\n    from .known import X\n    import json\n    import pkg.fresh\n    if not X:\n        import os\n",
-		"pkg/known.py":    "from .core import g\ng()\nX = 1\n",
-		"pkg/fresh.py":    "from .core import g\ng()\n",
-		"test_it.py":      "import pkg.known\ndef test_it(): pkg.core.f()\n",
-	})})
+func TestWhatTheOriginalImportsIsLoadedAheadOfTheTries(t *testing.T) {
+	project, err := collector.Open(t.Context(), collector.Config{Python: pythontest.Default(t), Repo: pythontest.Repo(t, map[string]string{"late.py": ""})})
 	require.NoError(t, err)
 	defer project.Close()
-	seen, err := vet.New(project).Observe(t.Context(), []string{"test_it.py::test_it"})
+	s, err := newStage(4 << 30)
 	require.NoError(t, err)
-	assert.Equal(t, []preload{{".known", "pkg"}, {Name: "json"}}, idleImports(seen.Run))
+	defer s.remove()
+	for name, body := range map[string]string{unedited: "assert 'late' not in sys.modules; import late", "edited": "assert 'late' in sys.modules"} {
+		s.files = append(s.files, filepath.Join(s.dir, name, "test_"+name+".py"))
+		require.NoError(t, suite.WriteFile(s.files[len(s.files)-1], func(w io.Writer) error {
+			_, err := io.WriteString(w, "import sys\ndef test_it(): "+body+"\n")
+			return err
+		}))
+	}
+	for _, name := range []string{unedited, "edited"} {
+		request := collector.Request{Tests: s.ids(name, []string{"test_" + name + ".py::test_it"}), Fork: true, Collect: s.files}
+		result, err := project.Record(t.Context(), request, io.Discard)
+		require.NoError(t, err)
+		assert.Len(t, result.Outcomes, 1)
+		assert.Empty(t, result.Failures(), name)
+	}
 }

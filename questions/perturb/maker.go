@@ -22,6 +22,9 @@ import (
 // pendingDir holds, in an unfinished folder, the replicas that wait for their confirmation.
 const pendingDir = ".pending"
 
+// guideEvents bounds the run of an original, which may import here what its harvest's process had loaded.
+const guideEvents = 20 * vet.MaxEvents
+
 var (
 	// packageName matches a module's name up to its last part, if the module is a replica's or a test's.
 	packageName = regexp.MustCompile(`\b(v[0-9a-f]{12}|` + unedited + `)\.(\w+\.)*|\b(\w+\.)*(tests?|test_\w+|conftest)\.(\w+\.)*`)
@@ -78,7 +81,7 @@ func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts [
 	if s.plan, err = questions.NewPlan(ctx, original.Spec, project.Source); err != nil {
 		return nil, err
 	}
-	seen, err := v.Survey(ctx, m.from.Tests(original), vet.VariantRoom*vet.MaxEvents)
+	seen, err := v.Survey(ctx, m.from.Tests(original), guideEvents)
 	if err == nil {
 		err = seen.Run.Fault()
 	}
@@ -88,7 +91,6 @@ func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts [
 		return nil, err
 	}
 	s.guide, s.copies = newGuide(seen.Run, s.plan), m.vetter.Copies(seen)
-	s.imports = idleImports(seen.Run)
 	s.guide.hints.Answer = string(original.Answer)
 	if err := s.guide.learnValues(ctx, v, m.from.Tests(original), project.Source); err != nil {
 		return nil, err

@@ -47,7 +47,6 @@ type search struct {
 	replica  *replica.Replica
 	guide    *guide
 	copies   *vet.Vetter
-	imports  []preload
 	inputs   *inputs.Inputs
 	bare     bool // the tests have no inputs, so only their cases can change
 	rng      *rand.Rand
@@ -145,7 +144,7 @@ func (s *search) runTries(ctx context.Context, tries []*try) error {
 	if len(tries) == 0 {
 		return nil
 	}
-	stage, err := newStage(s.MaxMemory, s.imports...)
+	stage, err := newStage(s.MaxMemory)
 	if err != nil {
 		return err
 	}

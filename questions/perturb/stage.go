@@ -30,7 +30,7 @@ type stage struct {
 	files []string // of the tests
 }
 
-func newStage(maxMemory int64, imports ...preload) (*stage, error) {
+func newStage(maxMemory int64) (*stage, error) {
 	dir, err := collector.TempDir()
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -38,7 +38,7 @@ func newStage(maxMemory int64, imports ...preload) (*stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := map[string]any{"original": unedited, "memory": maxMemory, "seconds": spareSeconds, "slowdown": slowdown, "imports": imports}
+	settings := map[string]any{"original": unedited, "memory": maxMemory, "seconds": spareSeconds, "slowdown": slowdown}
 	if err := errors.Join(
 		os.WriteFile(filepath.Join(dir, "conftest.py"), fence, 0o644),
 		suite.WriteJSON(filepath.Join(dir, "settings.json"), settings),
