@@ -19,7 +19,7 @@ func TestAim(t *testing.T) {
 	commit := func(date string) {
 		t.Setenv("GIT_COMMITTER_DATE", date+"T12:00:00Z")
 		for _, args := range [][]string{{"init"}, {"add", "."}, {"-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--no-gpg-sign", "-m", date}} {
-			_, err := suite.Git(t.Context(), root, args...)
+			_, err := collector.Git(t.Context(), root, args...)
 			require.NoError(t, err)
 		}
 	}

@@ -33,11 +33,6 @@ func Describe(ctx context.Context, project *collector.Project, name string) (Rep
 	return repo, err
 }
 
-// Git is collector.Git.
-func Git(ctx context.Context, root string, args ...string) (string, error) {
-	return collector.Git(ctx, root, args...)
-}
-
 // ByBaseName renames a variant's tests in the text of an answer or a question, given their absolute
 // ids. A trace names a test by its base name only if it lies outside the repository, and a variant
 // must be the same wherever its folder is.
