@@ -20,7 +20,7 @@ import (
 
 const zstdMagic = "\x28\xb5\x2f\xfd"
 
-// Reader streams a trace. It starts no goroutine and is not safe for concurrent use.
+// Reader streams a trace. It is not safe for concurrent use.
 //
 // Nothing that it returns is reused: a caller may keep any Event, with its slices. All the records
 // that refer to one function or one test share its *Func or *Test. The reader itself keeps only the
@@ -38,6 +38,7 @@ type Reader struct {
 	last     place
 	events   int
 	err      error
+	ahead
 }
 
 // Open opens the trace in a file. Its errors, and the Reader's, name the path.
@@ -125,11 +126,15 @@ func (r *Reader) Header() Header { return r.header }
 // the whole file has been found right. A file that is cut gives the records before the cut, then
 // ErrCut; after ErrCorrupt the records that came before are in doubt too.
 func (r *Reader) Next() (Record, error) {
+	if event := r.takeAhead(); event != nil {
+		return event, nil
+	}
 	for r.err == nil {
 		record := r.decode()
 		if r.in.err != nil {
 			r.err = r.explain(r.in.err)
 		} else if record != nil {
+			r.countRun(record)
 			return record, nil
 		}
 	}
@@ -150,6 +155,7 @@ func (r *Reader) Records() iter.Seq2[Record, error] {
 
 // Close releases the reader, and closes the file if Open opened it.
 func (r *Reader) Close() error {
+	r.stopAhead()
 	r.err = fs.ErrClosed
 	if r.unzip != nil {
 		r.unzip.Close()
