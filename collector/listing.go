@@ -70,7 +70,7 @@ func (p *Project) List(ctx context.Context, tests []string) ([]Listed, error) {
 	for i, test := range proc.listing.Tests {
 		listed[i] = Listed{p.testOf(test), strings.TrimSuffix(test.Path+"::"+test.Name, "::")}
 	}
-	return listed, p.listingError(args, proc)
+	return listed, p.listingError(args, proc.listing)
 }
 
 func (p *Project) hashSeed(asked string) string {

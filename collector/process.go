@@ -50,15 +50,19 @@ type process struct {
 
 // job is one traced run, as the plugin is told of it.
 type job struct {
-	Fork       bool   `json:"fork"`
-	Tests      []int  `json:"tests"` // positions in the listing; nil for all
-	Candidates string `json:"candidates"`
-	MaxValue   int    `json:"max_value"`
-	Memory     int64  `json:"memory"`
+	Fork       bool     `json:"fork"`
+	Tests      []int    `json:"tests"` // positions in the listing; nil for all
+	Late       []string `json:"late"`  // tests to collect, in place of the listing's
+	Candidates string   `json:"candidates"`
+	MaxValue   int      `json:"max_value"`
+	Memory     int64    `json:"memory"`
 }
 
 // start launches pytest and waits until it has collected, and its debugger has its settings.
 func (p *Project) start(ctx context.Context, how launch, timeout time.Duration) (*process, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	proc, err := p.spawn(ctx, how)
 	if err != nil {
 		return nil, err

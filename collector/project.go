@@ -57,7 +57,10 @@ type Request struct {
 	// Collect, with Fork, names the files that the kept process collects in place of the tests' own.
 	// Such a run does not stand in for a fresh process.
 	Collect []string
-	Env     []string // NAME=VALUE, over Config.Env
+	// Late, with Collect, says that the tests are in other files, which the run collects for itself. They
+	// need not have been there when the kept process began. If that fails, a part of the trace is written.
+	Late bool
+	Env  []string // NAME=VALUE, over Config.Env
 	// Unwatched spares the two walks of the repository that find the files which the tests changed.
 	Unwatched bool
 	// Raw leaves the trace uncompressed, for a trace.NewRawReader in this process.

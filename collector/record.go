@@ -57,11 +57,16 @@ func (p *Project) Record(ctx context.Context, request Request, w io.Writer) (*Re
 		return nil, err
 	}
 	defer writer.Close()
-	run := newRecorder(p, request, scope, writer, proc.listing.Tests)
+	run := newRecorder(p, request, scope, writer, proc.listing)
 	run.result.Forked = work.Fork
 	run.progress.Total = cmp.Or(len(work.Tests), len(proc.listing.Tests))
 	if reusable, err = run.drive(ctx, proc, work); err != nil {
 		return nil, err
+	}
+	if request.Late && run.over {
+		if err := p.listingError(args, run.listing); err != nil {
+			return nil, err
+		}
 	}
 	run.result.Output = run.secrets.Replace(proc.output.take())
 	run.result.Changed = watch.Changed(w)
@@ -125,6 +130,10 @@ func (p *Project) processFor(ctx context.Context, request Request, args []string
 				return nil, how, err
 			}
 		}
+		if request.Late {
+			work.Late, work.Fork = args, proc.listing.Forkable
+			return proc, how, nil
+		}
 		var absent string
 		if work.Tests, absent = p.choose(args, proc.listing.Tests); work.Tests != nil {
 			work.Fork = proc.listing.Forkable
@@ -141,7 +150,7 @@ func (p *Project) processFor(ctx context.Context, request Request, args []string
 	if err != nil {
 		return nil, how, err
 	}
-	if err := p.listingError(args, proc); err != nil && !p.continuesOnErrors(proc) {
+	if err := p.listingError(args, proc.listing); err != nil && !p.continuesOnErrors(proc) {
 		proc.kill()
 		return nil, how, err
 	}

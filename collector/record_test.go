@@ -212,6 +212,34 @@ func TestSubtleValuesAndExceptions(t *testing.T) {
 	})
 }
 
+func TestAnExceptionHasItsStrAndItsRepr(t *testing.T) {
+	pythontest.Each(t, func(t *testing.T, python string) {
+		project := open(t, python, map[string]string{"app.py": "def throw(error):\n    raise error\n", "test_app.py": `
+import contextlib
+import app
+
+class Own(ValueError):
+    def __str__(self):
+        return "own"
+
+def test_all():
+    for error in ValueError("a"), KeyError("a"), AttributeError("a"), ValueError("a\1"), ValueError(1), ValueError(), Own("a"), ValueError("a" * 10):
+        with contextlib.suppress(Exception):
+            app.throw(error)
+`})
+		var got []string
+		for _, event := range record(t, project, collector.Request{MaxValue: 20})["throw"] {
+			if e := event.Exception; event.Kind == trace.Raise {
+				got = append(got, fmt.Sprint(e.Type, "|", e.Message.Repr, "|", e.Repr.Repr, "|", e.Repr.Inexact))
+			}
+		}
+		assert.Equal(t, []string{
+			"ValueError|a|ValueError('a')|", "KeyError|'a'|KeyError('a')|", "AttributeError|a|AttributeError('a')|", "ValueError|a\x01|ValueError('a\\x01')|",
+			"ValueError|1|ValueError(1)|", "ValueError||ValueError()|", "Own|own|Own('a')|", "ValueError|aaaaaaaaaa|ValueError('aaaaaaaa|cut",
+		}, got)
+	})
+}
+
 func TestAForkStandsInForAFreshProcess(t *testing.T) {
 	project := open(t, pythontest.Default(t), map[string]string{
 		"app.py": `

@@ -3,6 +3,7 @@ package collector
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -20,7 +21,7 @@ type recorder struct {
 	request Request
 	scope   *scope
 	writer  *trace.Writer
-	listed  []listedTest
+	listing listing
 	abort   context.CancelCauseFunc
 	clock   *time.Timer // for the current test; nil without a timeout
 
@@ -38,8 +39,8 @@ type recorder struct {
 	failure    error // why no more records are taken
 }
 
-func newRecorder(p *Project, request Request, scope *scope, writer *trace.Writer, listed []listedTest) *recorder {
-	r := &recorder{project: p, request: request, scope: scope, writer: writer, listed: listed, frames: newFrames(), values: p.newValues()}
+func newRecorder(p *Project, request Request, scope *scope, writer *trace.Writer, listing listing) *recorder {
+	r := &recorder{project: p, request: request, scope: scope, writer: writer, listing: listing, frames: newFrames(), values: p.newValues()}
 	r.result.Files = map[string]string{}
 	for _, target := range scope.Targets {
 		r.declare(scope.targets[target.Func], false)
@@ -101,6 +102,9 @@ func (r *recorder) note(record string) {
 		fields[i] = strings.ToValidUTF8(unescape(field), "\uFFFD")
 	}
 	switch kind := record[0]; {
+	case kind == listingNote && len(fields) == 1:
+		r.listing = listing{}
+		r.failure = json.Unmarshal([]byte(fields[0]), &r.listing)
 	case kind == testNote && len(fields) == 1:
 		r.startTest(fields[0])
 	case kind == phaseNote && len(fields) == 1:
@@ -130,14 +134,14 @@ func (r *recorder) note(record string) {
 
 func (r *recorder) startTest(position string) {
 	at, err := strconv.Atoi(position)
-	if err != nil || at < 0 || at >= len(r.listed) {
+	if err != nil || at < 0 || at >= len(r.listing.Tests) {
 		r.failure = errGarbled
 		return
 	}
 	if r.clock != nil {
 		r.clock.Reset(r.request.Timeout)
 	}
-	listed := r.listed[at]
+	listed := r.listing.Tests[at]
 	if _, inside := r.project.relative(listed.Path); !inside {
 		r.result.Files[filepath.Base(listed.Path)] = listed.Path
 	}

@@ -51,8 +51,8 @@ func (p *Project) noSuchTest(ctx context.Context, id string) error {
 }
 
 // listingError says why the tests of a listing cannot run, if they cannot.
-func (p *Project) listingError(args []string, proc *process) error {
-	if failures := proc.listing.Errors; len(failures) > 0 {
+func (p *Project) listingError(args []string, listing listing) error {
+	if failures := listing.Errors; len(failures) > 0 {
 		err := &CollectionError{Cause: p.redactor().Replace(causeIn(failures[0].Text))}
 		for _, failure := range failures {
 			if failure.ID == "" { // a file outside pytest's root folder
@@ -62,7 +62,7 @@ func (p *Project) listingError(args []string, proc *process) error {
 		}
 		return err
 	}
-	if len(proc.listing.Tests) == 0 {
+	if len(listing.Tests) == 0 {
 		where := strings.Join(args, ", ")
 		if len(args) == 0 {
 			where = p.Root

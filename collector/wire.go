@@ -26,6 +26,7 @@ const (
 	raiseRecord  = 'X'
 
 	batchNote   = '#' // its number; first in each batch
+	listingNote = 'N' // the listing of a job that collects late, as JSON
 	testNote    = 'T' // its position in the listing
 	phaseNote   = 'P' // its name
 	reportNote  = 'O' // phase, outcome, whether it was expected to fail, error

@@ -95,12 +95,10 @@ class Run:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None]:
-        self._numbers = {id(item): number for number, item in enumerate(session.items)}
         early = self._early_children[:] if children.any_left() else []
         control = socket.SocketType(fileno=_CONTROL)
-        listing = {"tests": [_describe(item) for item in session.items], "errors": self._errors}
         state = {"forkable": not early and not _thread._count(), "misled": garbage.misled()}
-        control.sendall(json.dumps({**listing, **state}).encode())
+        control.sendall(json.dumps({**self._listing(session), **state}).encode())
         link = Link(_HANDSHAKE)
         if _SETTINGS["pydevd"]:
             self._debugger = load_tune(_SETTINGS["pydevd"], _SETTINGS["environment"]).configure(link, _SETTINGS["step"])
@@ -121,10 +119,12 @@ class Run:
         values.LIMIT = job["max_value"]
         link.begin(*descriptors)
         self._link = link
+        if job["late"]:
+            self._collect_late(session, job["late"])
         for arguments in early:
             link.note("K", *arguments)
         os.register_at_fork(after_in_child=self._debugger.detach)
-        self._debugger.attach(job["candidates"])
+        self._debugger.attach()
         yield
         link.note("Z")
         link.flush()
@@ -132,6 +132,21 @@ class Run:
         if self._forked:
             os._exit(0)
         garbage.abandon()
+
+    def _listing(self, session: pytest.Session) -> dict[str, object]:
+        self._numbers = {id(item): number for number, item in enumerate(session.items)}
+        return {"tests": [_describe(item) for item in session.items], "errors": self._errors}
+
+    def _collect_late(self, session: pytest.Session, tests: list[str]) -> None:
+        self._errors, session.config.args = [], tests
+        try:
+            session.config.hook.pytest_collection(session=session)
+        except BaseException as error:
+            self._errors.append({"id": "", "text": str(error)})
+        if self._errors:
+            session.items.clear()
+        session.testsfailed = 0
+        self._note("N", json.dumps(self._listing(session)))
 
     def _next_job(self, control: socket.SocketType) -> tuple[dict[str, Any], list[int]]:
         """Return a job to run in this process. Those that ask for it return in a fork, one at a time."""
@@ -142,6 +157,7 @@ class Run:
             job = json.loads(control.recv(int(header), socket.MSG_WAITALL))
             for descriptor in descriptors:
                 os.set_inheritable(descriptor, False)
+            self._debugger.expect(job["candidates"])
             if not job["fork"]:
                 return job, descriptors
             random = sys.modules.get("random")

@@ -12,7 +12,7 @@ from typing import Any
 
 from .link import Link
 from .probes import Probe
-from .values import Seen, describe, type_name
+from .values import Seen, describe, describe_exception, type_name
 
 globals()["__builtins__"] = dict(vars(builtins))  # see link.py
 
@@ -143,8 +143,7 @@ class Snapshots:
         # An address can be reused. The traceback entry of an earlier report shows that it was not.
         while traceback is not None and self.captures.get(id(traceback.tb_frame.f_code)) is None:
             traceback = traceback.tb_next
-        item = f"\1x{id(error)}\4{id(traceback) if traceback else 0}\4{type_name(error)}"
-        return f"{item}\1m{describe(error, show=str)}\1r{describe(error)}" if message else item
+        return f"\1x{id(error)}\4{id(traceback) if traceback else 0}\4{describe_exception(error, message)}"
 
     def take(self, frame: FrameType, activation: Activation, kind: str = "L", items: str = "") -> None:
         """Report an event: a line, unless kind says otherwise."""

@@ -20,6 +20,12 @@ _SCALARS = frozenset((int, str, float, bool, bytes, type(None)))
 _SETTLED = 8  # Equal reprs in a row, after which a nested collection is likely to be only read.
 _UNSEEN = object()
 _name_of = type.__dict__["__name__"].__get__  # A metaclass may override the attribute.
+# The built-in exceptions whose text comes from their arguments alone, by the id of their class.
+_PLAIN_EXCEPTIONS = {
+    id(kind): kind.__name__
+    for kind in vars(builtins).values()
+    if type(kind) is type and (kind.__str__ is BaseException.__str__ or kind in (KeyError, AttributeError, NameError))
+}
 _checked: set[tuple[str, int]] = set()
 
 
@@ -42,6 +48,17 @@ def describe(value: Any, measure: bool = False, place: str = "", show: Callable[
         return f"bool\4\4\4\4{value}"
     text, flaw = _show(value, place, show)
     return _encode(value, measure, text, flaw)
+
+
+def describe_exception(error: BaseException, message: bool) -> str:
+    """Return an exception's type and, on request, the items of its str and its repr."""
+    name = _PLAIN_EXCEPTIONS.get(id(type(error)))
+    if not message:
+        return name or type_name(error)
+    if name and len(args := error.args) == 1 and type(text := args[0]) is str and text.isprintable():
+        if len(shown := repr(error)) <= LIMIT:  # None of the program's code has run, so nothing needs checking.
+            return f"{name}\1m{name}\4\4\4\4{error}\1r{name}\4\4\4\4{shown}"
+    return f"{type_name(error)}\1m{describe(error, show=str)}\1r{describe(error)}"
 
 
 def _show(value: Any, place: str, show: Callable[[Any], str] = repr) -> tuple[str, str]:
@@ -92,40 +109,44 @@ def _measure(value: Any) -> str:
     return "\4"
 
 
-class Seen(dict[str, Any]):
+class Seen:
     """A frame's locals as last reported.
 
     An immutable scalar is kept as itself, so that identity shows it unchanged. Any other object is
     kept as a _Shown, since a reference would keep it alive.
     """
 
-    has_objects = False
+    __slots__ = ("has_objects", "last")
+
+    def __init__(self) -> None:
+        self.has_objects = False
+        self.last: dict[str, Any] = {}
 
     def changes(self, names: Mapping[str, Any], measure: bool) -> str:
         """Return the items for the names that have changed."""
-        items = ""
+        items, seen = "", self.last
         for name, value in names.items():
-            last = self.get(name, _UNSEEN)
+            last = seen.get(name, _UNSEEN)
             if last is value:
                 continue
             kind = type(value)
             if kind is int and -0x3FFFFFFF < value < 0x3FFFFFFF:  # As in describe, without the call.
-                self[name] = value
+                seen[name] = value
                 items += f"\1={name}\4int\4\4=\4\4{value}"
             elif kind is str or value is None or kind is float or kind is bool or kind is int or kind is bytes:
-                self[name] = value
+                seen[name] = value
                 items += f"\1={name}\4{describe(value, measure)}"
             elif type(last) is not _Shown or last.kind is not kind:
                 self.has_objects = True
-                last = self[name] = _Shown(kind)
+                last = seen[name] = _Shown(kind)
                 items += last.update(name, value, measure)
             elif (parts := last.parts) is None or len(value) != len(parts) or not all(map(is_, value, parts)):
                 items += last.update(name, value, measure)
             elif kind is dict and not all(map(is_, value.values(), last.values)):
                 items += last.update(name, value, measure)
-        if len(self) != len(names):
-            for name in [name for name in self if name not in names]:
-                del self[name]
+        if len(seen) != len(names):
+            for name in [name for name in seen if name not in names]:
+                del seen[name]
                 items += f"\1-{name}"
         return items
 

@@ -105,8 +105,12 @@ class Debugger:
         db.notify_thread_created = db.notify_thread_not_alive = db.notify_skipped_step_in_because_of_filters = NOTHING
         self._configure()
 
-    def attach(self, candidates: str) -> None:
-        db, self._is_candidate = self.db, regex(candidates).search
+    def expect(self, candidates: str) -> None:
+        """Take the pattern of the next run's functions. Forks that have the same one share its compiling."""
+        self._is_candidate = regex(candidates).search
+
+    def attach(self) -> None:
+        db = self.db
         db.patch_threads()
         db.enable_tracing(db.trace_dispatch, apply_to_all_threads=True)
         self.subscribe()
