@@ -3,7 +3,6 @@ package perturb
 import (
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -15,15 +14,67 @@ import (
 	"github.com/fluxtrace/fluxtrace/questions/suite"
 )
 
-func TestFenceAllowsOnlyWhatTheOriginalDid(t *testing.T) {
-	s, err := newStage(1 << 30)
+// fenced is a stage whose copies are written by hand.
+type fenced struct {
+	*stage
+	t       *testing.T
+	project *collector.Project
+}
+
+func newFenced(t *testing.T, settings fenceSettings) *fenced {
+	root := filepath.Join(pythontest.Repo(t, map[string]string{"repo/late.py": "", "repo/plugin.py": "import pytest\n@pytest.fixture\ndef lent(): return 3\n"}), "repo")
+	project, err := collector.Open(t.Context(), collector.Config{Python: pythontest.Default(t), Repo: root})
 	require.NoError(t, err)
-	defer s.remove()
-	require.NoError(t, suite.WriteJSON(filepath.Join(s.dir, "settings.json"),
-		map[string]any{"original": unedited, "memory": 1 << 30, "seconds": 0.3, "slowdown": 1}))
+	s, err := newStage(settings)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = project.Close(); s.remove() })
+	f := &fenced{s, t, project}
+	f.write("pytest.ini", "")
+	s.files = []string{f.write("warm/test_warm.py", "def test_warm(): pass\n")}
+	return f
+}
+
+func (f *fenced) write(name, text string) string {
+	path := filepath.Join(f.dir, name)
+	require.NoError(f.t, suite.WriteFile(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}))
+	return path
+}
+
+// run returns the error of each test of a copy, or "" if it passed.
+func (f *fenced) run(name, text string) (errors []string, err error) {
+	f.write("question/"+name+"/__init__.py", "")
+	test := f.write("question/"+name+"/test_it.py", "import socket, subprocess, sys\n"+text)
+	request := collector.Request{Tests: []string{test}, Fork: true, Collect: f.files, Late: true, MaxMemory: 1 << 30}
+	result, err := f.project.Record(f.t.Context(), request, io.Discard)
+	if err != nil {
+		return nil, err
+	}
+	for _, outcome := range result.Outcomes {
+		errors = append(errors, outcome.Error)
+	}
+	return errors, nil
+}
+
+func (f *fenced) passes(name, text string) {
+	errors, err := f.run(name, text)
+	require.NoError(f.t, err)
+	assert.Equal(f.t, []string{""}, errors, name)
+}
+
+func TestFenceAllowsOnlyWhatTheOriginalDid(t *testing.T) {
+	settings := forSearch
+	settings.Seconds, settings.Slowdown = 0.5, 1
+	f := newFenced(t, settings)
 	const same = "def test_same(tmp_path):\n    (tmp_path / 'a').write_text('')\n    open('../elsewhere', 'w').close()\n    subprocess.run(['true'])\n" +
 		"def test_repository():\n    open('old', 'w').close()\n"
-	for name, text := range map[string]string{unedited: same, "edited": same + `
+	errors, err := f.run(unedited, same)
+	require.NoError(t, err)
+	require.Equal(t, []string{"", ""}, errors)
+
+	errors, err = f.run("edited", same+`
 def test_file():
     open('new', 'w')
 def test_process():
@@ -34,42 +85,46 @@ def test_memory():
     bytearray(2 << 30)
 def test_time():
     while True: pass
-`} {
-		require.NoError(t, suite.WriteFile(filepath.Join(s.dir, name, "test_"+name+".py"), func(w io.Writer) error {
-			_, err := io.WriteString(w, "import socket, subprocess\n"+text)
-			return err
-		}))
-	}
-	cmd := exec.Command(pythontest.Default(t), "-m", "pytest", "-p", "no:cacheprovider", filepath.Join(s.dir, unedited), filepath.Join(s.dir, "edited"))
-	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "PYTEST_DEBUG_TEMPROOT="+t.TempDir())
-	output, _ := cmd.CombinedOutput()
-	for _, want := range []string{"6 failed, 3 passed", "MemoryError", "fenced: open", "fenced: subprocess.Popen", "fenced: socket.bind", "overtime:"} {
-		assert.Contains(t, string(output), want)
-	}
-	made, err := filepath.Glob(filepath.Join(cmd.Dir, "*"))
+def test_innocent():
+    pass
+`)
 	require.NoError(t, err)
-	assert.Equal(t, []string{filepath.Join(cmd.Dir, "old")}, made)
+	want := []string{"^$", "^fenced: open .*old", "^fenced: open .*new", "^fenced: subprocess.Popen", "^fenced: socket.bind", "^MemoryError", "^overtime:", "^$"}
+	require.Len(t, errors, len(want))
+	for i := range want {
+		assert.Regexp(t, want[i], errors[i])
+	}
+
+	_, err = f.run("importing", "try:\n    open('new', 'w')\nexcept BaseException:\n    pass\ndef test_it(): pass\n")
+	assert.ErrorContains(t, err, "fenced: open")
+	_, err = f.run("hanging", "while True: pass\n")
+	assert.ErrorContains(t, err, "overtime")
+	made, err := os.ReadDir(f.project.Root)
+	require.NoError(t, err)
+	assert.Len(t, made, 3, "its two modules, and what the original made")
 }
 
 func TestWhatTheOriginalImportsIsLoadedAheadOfTheTries(t *testing.T) {
-	project, err := collector.Open(t.Context(), collector.Config{Python: pythontest.Default(t), Repo: pythontest.Repo(t, map[string]string{"late.py": ""})})
+	f := newFenced(t, forSearch)
+	f.passes(unedited, "def test_it(): assert 'late' not in sys.modules; import late\n")
+	f.passes("edited", "early = 'late' in sys.modules\ndef test_it(): assert 'late' in sys.modules and not early\n")
+	imported, err := f.imported("question")
 	require.NoError(t, err)
-	defer project.Close()
-	s, err := newStage(4 << 30)
-	require.NoError(t, err)
-	defer s.remove()
-	for name, body := range map[string]string{unedited: "assert 'late' not in sys.modules; import late", "edited": "assert 'late' in sys.modules"} {
-		s.files = append(s.files, filepath.Join(s.dir, name, "test_"+name+".py"))
-		require.NoError(t, suite.WriteFile(s.files[len(s.files)-1], func(w io.Writer) error {
-			_, err := io.WriteString(w, "import sys\ndef test_it(): "+body+"\n")
-			return err
-		}))
-	}
-	for _, name := range []string{unedited, "edited"} {
-		request := collector.Request{Tests: s.ids(name, []string{"test_" + name + ".py::test_it"}), Fork: true, Collect: s.files}
-		result, err := project.Record(t.Context(), request, io.Discard)
-		require.NoError(t, err)
-		assert.Len(t, result.Outcomes, 1)
-		assert.Empty(t, result.Failures(), name)
-	}
+	assert.Contains(t, imported, "late")
+
+	settings := forSearch
+	settings.Ahead = imported
+	newFenced(t, settings).passes(unedited, "early = 'late' in sys.modules\ndef test_it(): assert early\n")
+}
+
+func TestACopysConftestWorksAsIfItHadBeenThereFromTheStart(t *testing.T) {
+	f := newFenced(t, forSearch)
+	f.write("question/"+unedited+"/conftest.py", `pytest_plugins = ["plugin"]
+steps = []
+def pytest_addoption(parser): parser.addoption("--size", default=7)
+def pytest_configure(config): steps.append(config.getoption("--size"))
+def pytest_sessionstart(): steps.append("start")
+def pytest_collection_modifyitems(items): steps.append(len(items))
+`)
+	f.passes(unedited, "from .conftest import steps\ndef test_it(lent): assert (steps, lent) == ([7, 'start', 1], 3)\n")
 }

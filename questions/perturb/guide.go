@@ -47,7 +47,7 @@ type frame struct {
 }
 
 func newGuide(run *vet.Run, plan *questions.Plan) *guide {
-	g := &guide{first: map[line]int{}, heat: map[line]float64{}, traced: map[string]bool{}, hints: inputs.Hints{Params: map[string][]string{}}}
+	g := &guide{first: map[line]int{}, heat: map[line]float64{}, traced: map[string]bool{}}
 	spec, frames := plan.Spec, map[int]*frame{}
 	if spec.Ask == "raised_exception" && spec.Invocation == 0 {
 		spec.Invocation = firstToRaise(run, spec.Func)
@@ -67,8 +67,8 @@ func newGuide(run *vet.Run, plan *questions.Plan) *guide {
 			}
 			f = &frame{asked: subject && (spec.Invocation == 0 || spec.Invocation == invocations && fn.Name == spec.Func)}
 			frames[event.Frame], g.traced[fn.File.Path] = f, true
-			if g.hints.Params[fn.CodeName] == nil && replica.IsDef(fn.Node()) {
-				g.hints.Params[fn.CodeName] = replica.Params(fn.Node())
+			if replica.IsDef(fn.Node()) {
+				g.hints.Learn(fn)
 			}
 			if subject && !slices.Contains(g.subjects, fn) {
 				g.subjects = append(g.subjects, fn)

@@ -39,7 +39,9 @@ type maker struct {
 	out     *suite.Output
 	vetter  *vet.Vetter
 	library *replica.Library
-	files   []string // of the tests of all its questions that are no variants
+	records []questions.Record // of all shards
+	files   []string           // of the tests of those that are no variants
+	stages  stages
 }
 
 // draft is a variant before its confirmation.
@@ -47,7 +49,8 @@ type draft struct {
 	Package   string
 	Tests     []string // relative to the package
 	Edit      string
-	Candidate *vet.Candidate
+	Answer    string         // see plain
+	Candidate *vet.Candidate // nil for a spare, which is vetted only if it is needed
 }
 
 // outcome is how far a question has come. The journal keeps it.
@@ -69,13 +72,12 @@ func (m *maker) find(ctx context.Context, original questions.Record) (outcome, e
 
 func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts []draft, err error) {
 	project := m.vetter.Project
-	home, tests, v := project.Root, original.Tests, m.vetter.Collecting(m.files)
-	if original.VariantOf != "" {
-		home, tests = splitPackage(original.Tests)
-		home, v = filepath.Join(m.from.Dir, home), m.vetter
+	v := m.vetter
+	if original.VariantOf == "" {
+		v = v.Collecting(m.files)
 	}
 	s := &search{maker: m, original: original}
-	if s.replica, err = m.library.Gather(ctx, home, tests); err != nil {
+	if s.replica, err = m.gather(ctx, original); err != nil {
 		return nil, errors.Join(ctx.Err(), questions.Refuse(CannotCopy, "%v", err))
 	}
 	if s.plan, err = questions.NewPlan(ctx, original.Spec, project.Source); err != nil {
@@ -90,17 +92,25 @@ func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts [
 	} else if err != nil {
 		return nil, err
 	}
-	s.guide, s.copies = newGuide(seen.Run, s.plan), m.vetter.Copies(seen)
+	s.guide, s.copies = newGuide(seen.Run, s.plan), m.vetter.Copies(seen.Profiles...)
 	s.guide.hints.Answer = string(original.Answer)
 	if err := s.guide.learnValues(ctx, v, m.from.Tests(original), project.Source); err != nil {
 		return nil, err
 	}
 	finds, err := s.run(ctx)
 	for _, find := range finds {
-		drafts = append(drafts, draft{find.name, tests, s.replica.Diff(find.edits), find.candidate})
+		drafts = append(drafts, draft{find.name, s.replica.Tests, s.replica.Diff(find.edits), find.answer, find.candidate})
 		err = errors.Join(err, s.replica.Write(m.pending(find.name), find.edits))
 	}
 	return drafts, err
+}
+
+func (m *maker) gather(ctx context.Context, original questions.Record) (*replica.Replica, error) {
+	if original.VariantOf == "" {
+		return m.library.Gather(ctx, m.library.Root, original.Tests)
+	}
+	home, tests := splitPackage(original.Tests)
+	return m.library.Gather(ctx, filepath.Join(m.from.Dir, home), tests)
 }
 
 // splitPackage takes a variant's tests apart into the folder of their replica and their ids in it.
@@ -117,7 +127,7 @@ func (m *maker) pending(name string) string { return filepath.Join(m.out.Dir, pe
 // confirm takes as many of the outcomes' drafts as they still want. The drafts share the processes
 // in which their answers are repeated.
 func (m *maker) confirm(ctx context.Context, originals []questions.Record, outcomes []*outcome, done func(int) error) error {
-	stage, err := newStage(m.MaxMemory)
+	stage, err := newStage(fenceSettings{})
 	if err != nil {
 		return err
 	}
@@ -130,7 +140,7 @@ func (m *maker) confirm(ctx context.Context, originals []questions.Record, outco
 			}
 		}
 	}
-	v := m.vetter.Copies(&vet.Observation{})
+	v := m.vetter.Copies()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(m.Jobs)
 	for i, o := range outcomes {
@@ -139,11 +149,12 @@ func (m *maker) confirm(ctx context.Context, originals []questions.Record, outco
 		}
 		group.Go(func() error {
 			for _, d := range wanted(o) {
-				o.Drafts, d.Candidate.Tests = o.Drafts[1:], stage.ids(d.Package, d.Tests)
-				err := v.Collecting(stage.files).Confirm(ctx, d.Candidate, nil)
+				tests := stage.ids(d.Package, d.Tests)
+				o.Drafts = o.Drafts[1:]
+				err := d.confirm(ctx, v.Collecting(stage.files), tests, originals[i].Spec)
 				// Which drafts share a stage depends on the shard, so the others must not be what fails this one.
-				if own := collector.FilesOf(d.Candidate.Tests); vet.AsRefusal(err) != nil && len(own) < len(stage.files) {
-					err = v.Collecting(own).Confirm(ctx, d.Candidate, nil)
+				if own := collector.FilesOf(tests); vet.AsRefusal(err) != nil && len(own) < len(stage.files) {
+					err = d.confirm(ctx, v.Collecting(own), tests, originals[i].Spec)
 				}
 				if o.Refusal = vet.AsRefusal(err); err == nil {
 					err = m.accept(originals[i], d, o)
@@ -156,6 +167,19 @@ func (m *maker) confirm(ctx context.Context, originals []questions.Record, outco
 		})
 	}
 	return group.Wait()
+}
+
+func (d *draft) confirm(ctx context.Context, v *vet.Vetter, tests []string, spec questions.Spec) (err error) {
+	if d.Candidate == nil {
+		if d.Candidate, err = assess(ctx, v, tests, spec); err != nil {
+			return err
+		}
+	}
+	if plain(d.Candidate.Record.Answer, d.Candidate.Record.Tests) != d.Answer {
+		return questions.Refuse(questions.Unrepeatable, "a second run gives another answer")
+	}
+	d.Candidate.Tests = tests
+	return v.Confirm(ctx, d.Candidate, nil)
 }
 
 func (m *maker) accept(original questions.Record, d draft, o *outcome) error {

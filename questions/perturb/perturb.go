@@ -45,7 +45,7 @@ const (
 	DefaultTimeout   = time.Minute
 )
 
-// batchSize is how many questions are confirmed together.
+// batchSize is how many questions share their processes.
 const batchSize = 40
 
 // Options say which variants to make, and how.
@@ -143,7 +143,9 @@ func (j *job) perturbRepo(ctx context.Context, name string) error {
 	}
 	m := &maker{Options: j.Options, from: j.from, out: j.out, vetter: vet.New(project), library: &replica.Library{Root: project.Root, Index: project.Source}}
 	m.vetter.Timeout, m.vetter.MaxMemory = j.Timeout, j.MaxMemory
-	for _, record := range ofRepo(j.from.Records, name) {
+	m.records, m.stages.made = ofRepo(j.from.Records, name), map[company]*stage{}
+	defer m.stages.remove()
+	for _, record := range m.records {
 		if record.VariantOf == "" {
 			m.files = collector.FilesOf(slices.Concat(m.files, record.Tests))
 		}

@@ -45,20 +45,15 @@ def measure(text):
 `,
 	"conftest.py":       "def pytest_configure():\n    pass\n",
 	"tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef start():\n    return 6\n",
-	"tests/test_steps.py": `import steps
+	"tests/test_fixture.py": `import steps
 
 
 def test_fixture(start):
     assert steps.collatz(start) + 100 == 108
-
-
-def test_tidy():
-    assert steps.tidy(6)
-
-
-def test_path():
-    assert steps.measure("a/b.txt")
 `,
+	// Each is alone in its file, so that it cannot borrow another's cases.
+	"tests/test_tidy.py": "import steps\n\n\ndef test_tidy():\n    assert steps.tidy(6)\n",
+	"tests/test_path.py": "import steps\n\n\ndef test_path():\n    assert steps.measure('a/b.txt')\n",
 }
 
 // benchmark asks of each test how often collatz loops.
@@ -72,7 +67,7 @@ func benchmark(t *testing.T, config collector.Config) *suite.Suite {
 	s := &suite.Suite{Manifest: suite.Manifest{Repos: []suite.Repo{repo}}, Places: map[string]suite.Place{"steps": {Repo: project.Root, Python: config.Python}}}
 	v := vet.New(project)
 	for _, name := range []string{"fixture", "path", "tidy"} {
-		seen, err := v.Observe(t.Context(), []string{"tests/test_steps.py::test_" + name})
+		seen, err := v.Observe(t.Context(), []string{"tests/test_" + name + ".py::test_" + name})
 		require.NoError(t, err)
 		c, err := v.Assess(t.Context(), seen, questions.Spec{Ask: "loop_iteration_count", Func: "steps.collatz", Invocation: 1, Loop: 6})
 		require.NoError(t, err)

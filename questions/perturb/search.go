@@ -21,22 +21,32 @@ import (
 
 // The search is bounded by counts, so that a seed gives the same variants on any machine.
 const (
-	firstTries = 24 // in the first round, for one variant
-	moreTries  = 8  // than the round before, and for each further variant
-	choice     = 3  // promising tries, for each variant, after which a round makes no more
-	maxVetted  = 3  // tries in a round, for each variant; three times as many while finds are lacking
-	spares     = 1  // finds beyond those wanted, for one that fails its confirmation
-	maxRounds  = 4
+	firstTries   = 16 // in the first round, for one variant
+	moreTries    = 8  // than the round before, and for each further variant
+	choice       = 3  // promising tries, for each variant, after which a round makes no more
+	maxVetted    = 3  // tries in a round, for each variant; three times as many while finds are lacking
+	spares       = 2  // tries that are kept unvetted, for a find that fails its confirmation
+	maxRounds    = 6
+	harderRounds = 2 // in which a variant that is no harder does not end the search
 )
 
 // try is one set of edits, with what came of it.
 type try struct {
 	name      string // of its package
 	edits     []replica.Patch
-	sites     []*inputs.Site // of the edits that its parent did not have
+	inherited []replica.Patch // those of its parent
+	changes   []change        // its own
+	refused   bool
+	mended    bool
 	glimpse   *vet.Glimpse
 	answer    string         // see plain
 	candidate *vet.Candidate // once it is vetted
+}
+
+// change is the edit of one site.
+type change struct {
+	site *inputs.Site
+	edit replica.Patch
 }
 
 // search looks for the variants of one question.
@@ -50,59 +60,57 @@ type search struct {
 	inputs   *inputs.Inputs
 	bare     bool // the tests have no inputs, so only their cases can change
 	rng      *rand.Rand
+	style    replica.Style
+	loans    []*inputs.Site // to be tried each by itself, before anything else
+	mends    bool           // a try that fails gets a second chance
+
+	stage     *stage
+	ownStages []*stage
 
 	base     *vet.Glimpse    // of the unedited copy
 	taken    map[string]bool // the answers that a variant may not have
 	paths    map[string]bool
 	proposed map[string]bool
 	parents  []*try // those that took a new path or gave a new answer
+	fresh    []*try // those that gave a new answer
 	finds    []*try // those that are vetted, each with another answer
 	failures map[questions.Reason]int
 	examples map[questions.Reason]string
 }
 
-// run returns the finds, the best first, or a *questions.Refusal that says why there are none.
+// run returns the finds, the best first, and then some spares. A *questions.Refusal says why there are none.
 func (s *search) run(ctx context.Context) ([]*try, error) {
 	seed := fnv.New64a()
 	seed.Write([]byte(s.original.ID))
 	s.rng = rand.New(rand.NewPCG(uint64(s.Seed), seed.Sum64()))
-	s.taken, s.paths = map[string]bool{plain(s.original.Answer, s.original.Tests): true}, map[string]bool{}
+	s.taken, s.paths, s.proposed = map[string]bool{plain(s.original.Answer, s.original.Tests): true}, map[string]bool{}, map[string]bool{}
 	s.failures, s.examples = map[questions.Reason]int{}, map[questions.Reason]string{}
 
-	var err error
-	var style replica.Style
-	for _, compare := range []bool{false, true} {
-		style.Compare = compare
-		s.replica.Relax(s.guide, style)
-		s.inputs = inputs.Find(s.replica, s.guide, s.guide.hints)
-		if s.bare = len(s.inputs.Sites) == 0; s.bare {
-			s.inputs.AddCases(s.replica, s.guide)
+	defer func() {
+		for _, stage := range s.ownStages {
+			stage.remove()
 		}
-		s.proposed = map[string]bool{}
-		if err = s.round(ctx, 0); questions.ReasonOf(err) != CopyFails {
-			break
-		}
-	}
-	for round := 1; err == nil && round < maxRounds && len(s.finds) < s.Variants; round++ {
-		if !style.Forgive && len(s.finds) == 0 && s.failures[vet.Fails] >= firstTries/3*round {
-			style.Forgive, s.proposed = true, map[string]bool{}
-			s.replica.Relax(s.guide, style)
-		}
-		if round == 1 && !s.bare {
-			s.inputs.AddCases(s.replica, s.guide)
-		}
-		s.inputs.Repeats = round == maxRounds-1
-		if err = s.round(ctx, round); questions.ReasonOf(err) == CopyFails {
-			err = nil // An edit kept pytest from collecting any of this round.
-		}
-	}
-	switch {
-	case err != nil:
+	}()
+	if err := s.takeStage(ctx); err != nil {
 		return nil, err
-	case len(s.finds) == 0:
+	}
+	s.taken[plain(s.base.Answer, s.base.Tests)], s.paths[s.base.Path] = true, true
+	for round := 0; round < maxRounds && len(s.finds) < s.Variants || round < harderRounds && !s.enoughHarder(); round++ {
+		s.widen(round)
+		if err := s.round(ctx, round); err != nil {
+			return nil, err
+		}
+	}
+	if len(s.finds) == 0 {
 		return nil, s.whyNone()
 	}
 	slices.SortStableFunc(s.finds, func(a, b *try) int { return cmp.Compare(b.difficulty(), a.difficulty()) })
+	slices.SortStableFunc(s.fresh, byPromise)
+	for _, t := range s.fresh {
+		if !t.refused && !slices.ContainsFunc(s.finds, func(find *try) bool { return find.answer == t.answer }) {
+			s.finds = append(s.finds, t)
+		}
+	}
 	return s.finds[:min(len(s.finds), s.Variants+spares)], nil
 }
 
@@ -122,93 +130,58 @@ func (s *search) enoughHarder() bool {
 	return count >= s.Variants
 }
 
-// round runs new tries in forks of one process: each for a glance, and the best of them to be vetted.
+// round makes tries: each for a glance, and the best of them to be vetted.
 func (s *search) round(ctx context.Context, number int) error {
-	tries := s.propose(firstTries+moreTries*(number+s.Variants-1), number)
-	err := s.runTries(ctx, tries)
-	// An edit that breaks the import of a conftest file keeps pytest from collecting any try.
-	if rest := slices.DeleteFunc(slices.Clone(tries), s.editsAnImport); questions.ReasonOf(err) == CopyFails && len(rest) < len(tries) {
-		return s.runTries(ctx, rest)
+	left := firstTries + moreTries*(number+s.Variants-1) + len(s.loans)
+	enough := choice * s.Variants
+	if len(s.finds) >= s.Variants { // Only a harder one is sought.
+		left, enough = firstTries, s.Variants
 	}
-	return err
-}
-
-// editsAnImport reports whether a try changes what runs when a module beside the test files is imported.
-func (s *search) editsAnImport(t *try) bool {
-	return slices.ContainsFunc(t.sites, func(site *inputs.Site) bool {
-		return replica.Owner(site.Node) == nil && !slices.Contains(collector.FilesOf(s.replica.Tests), site.Module.Name)
-	})
-}
-
-func (s *search) runTries(ctx context.Context, tries []*try) error {
-	if len(tries) == 0 {
-		return nil
-	}
-	stage, err := newStage(s.MaxMemory)
-	if err != nil {
-		return err
-	}
-	defer stage.remove()
-	for _, t := range append([]*try{{name: unedited}}, tries...) {
-		if err := stage.addTry(s.replica, t.name, t.edits); err != nil {
-			return err
+	for again := true; again; again = left > 0 && len(s.finds) < s.Variants {
+		var fresh []*try // with a new answer
+		for promising := 0; left > 0 && promising < enough && len(fresh) < 3*choice*s.Variants; left-- {
+			t, err := s.sift(ctx, s.propose(number))
+			if err != nil {
+				return err
+			}
+			if t != nil {
+				if fresh = append(fresh, t); t.glimpse.Score > s.base.Score {
+					promising++
+				}
+			}
 		}
-	}
-	v := s.copies.Collecting(stage.files)
-	// The unedited copy teaches the fence what is allowed, and shows what copying alone does to the answer.
-	base, err := v.Glance(ctx, stage.ids(unedited, s.replica.Tests), s.plan)
-	if refusal := vet.AsRefusal(err); refusal != nil && base == nil {
-		return questions.Refuse(CopyFails, "a copy with the same inputs has no answer (%s): %s", refusal.Reason, refusal.Detail)
-	} else if base == nil {
-		return err
-	}
-	s.base, s.taken[plain(base.Answer, base.Tests)], s.paths[base.Path] = base, true, true
-	for again := true; again; again = len(tries) > 0 && len(s.finds) < s.Variants {
-		var fresh []*try
-		if fresh, tries, err = s.sift(ctx, v, stage, tries); err == nil {
-			err = s.vet(ctx, v, stage, fresh)
-		}
-		if err != nil {
+		slices.SortStableFunc(fresh, byPromise)
+		if err := s.vet(ctx, fresh); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// sift returns the tries that give a new answer, the most promising first, and those that it did not need to run.
-func (s *search) sift(ctx context.Context, v *vet.Vetter, stage *stage, tries []*try) (fresh, rest []*try, err error) {
-	collected, err := stage.collected()
-	if err != nil {
-		return nil, nil, err
+// sift returns a try, or its mended form, if that gives a new answer.
+func (s *search) sift(ctx context.Context, t *try) (*try, error) {
+	if t == nil {
+		return nil, nil
 	}
-	for promising := 0; len(tries) > 0 && promising < choice*s.Variants && len(fresh) < 3*choice*s.Variants; tries = tries[1:] {
-		t := tries[0]
-		ids := stage.ids(t.name, s.replica.Tests)
-		err := questions.Refuse(vet.CannotRun, "pytest does not collect it under its own name")
-		if !slices.ContainsFunc(ids, func(id string) bool { return !slices.Contains(collected, id) }) {
-			t.glimpse, err = v.Glance(ctx, ids, s.plan)
+	if err := s.glance(ctx, t); err != nil {
+		if err := s.reject(t, err); err != nil {
+			return nil, err
 		}
-		if err != nil {
-			if err := s.reject(t, err); err != nil {
-				return nil, nil, err
-			}
-			continue
-		}
-		t.answer = plain(t.glimpse.Answer, t.glimpse.Tests)
-		if !s.paths[t.glimpse.Path] || !s.taken[t.answer] {
-			s.paths[t.glimpse.Path], s.parents = true, append(s.parents, t)
-		}
-		if s.taken[t.answer] {
-			s.count(t, SameAnswer, "")
-		} else if fresh = append(fresh, t); t.glimpse.Score > s.base.Score {
-			promising++
-		}
+		return s.sift(ctx, s.mend(t, vet.AsRefusal(err)))
 	}
-	slices.SortStableFunc(fresh, byPromise)
-	return fresh, tries, nil
+	t.answer = plain(t.glimpse.Answer, t.glimpse.Tests)
+	if !s.paths[t.glimpse.Path] || !s.taken[t.answer] {
+		s.paths[t.glimpse.Path], s.parents = true, append(s.parents, t)
+	}
+	if s.taken[t.answer] {
+		s.count(t, SameAnswer, "")
+		return nil, nil
+	}
+	s.fresh = append(s.fresh, t)
+	return t, nil
 }
 
-func (s *search) vet(ctx context.Context, v *vet.Vetter, stage *stage, tries []*try) error {
+func (s *search) vet(ctx context.Context, tries []*try) error {
 	for vetted, long := 0, s.failures[vet.TooLong]; len(tries) > 0; vetted++ {
 		// Where the most promising run too long, the least have the best chance.
 		if s.failures[vet.TooLong] >= long+2 {
@@ -226,20 +199,13 @@ func (s *search) vet(ctx context.Context, v *vet.Vetter, stage *stage, tries []*
 		if len(s.finds) < s.Variants {
 			limit *= 3
 		}
-		if vetted >= limit || s.enoughHarder() && len(s.finds) >= s.Variants+spares {
+		if vetted >= limit || s.enoughHarder() {
 			break
 		}
-		seen, err := v.Observe(ctx, stage.ids(t.name, s.replica.Tests))
-		if err == nil {
-			t.candidate, err = v.Assess(ctx, seen, s.original.Spec)
+		if err := s.trim(ctx, t); err != nil {
+			return err
 		}
-		if err == nil && !bytes.Equal(t.candidate.Record.Answer, t.glimpse.Answer) {
-			err = questions.Refuse(questions.Unrepeatable, "a second run gives another answer")
-		}
-		if err == nil {
-			err = v.Reorder(ctx, t.candidate, s.plan, nil)
-		}
-		switch {
+		switch err := s.stage.with(s.folder(), s.replica, t, func(tests []string) error { return s.screen(ctx, t, tests) }); {
 		case err != nil:
 			if err := s.reject(t, err); err != nil {
 				return err
@@ -251,6 +217,24 @@ func (s *search) vet(ctx context.Context, v *vet.Vetter, stage *stage, tries []*
 		}
 	}
 	return nil
+}
+
+func (s *search) screen(ctx context.Context, t *try, tests []string) (err error) {
+	if t.candidate, err = assess(ctx, s.copies, tests, s.original.Spec); err != nil {
+		return err
+	}
+	if !bytes.Equal(t.candidate.Record.Answer, t.glimpse.Answer) {
+		return questions.Refuse(questions.Unrepeatable, "a second run gives another answer")
+	}
+	return s.copies.Foretaste(ctx, t.candidate, s.plan)
+}
+
+func assess(ctx context.Context, v *vet.Vetter, tests []string, spec questions.Spec) (*vet.Candidate, error) {
+	seen, err := v.Observe(ctx, tests)
+	if err != nil {
+		return nil, err
+	}
+	return v.Assess(ctx, seen, spec)
 }
 
 // plain returns an answer without what copying changes: the folders of its tests, and their package.
@@ -267,7 +251,7 @@ func (s *search) reject(t *try, err error) error {
 	if refusal == nil {
 		return err
 	}
-	s.parents = slices.DeleteFunc(s.parents, func(parent *try) bool { return parent == t })
+	t.refused, s.parents = true, slices.DeleteFunc(s.parents, func(parent *try) bool { return parent == t })
 	reason := refusal.Reason
 	if cause, _, _ := strings.Cut(refusal.Detail, ":"); reason == vet.Fails && (cause == string(Fenced) || cause == string(Overtime)) {
 		reason = questions.Reason(cause)
@@ -280,16 +264,16 @@ func (s *search) reject(t *try, err error) error {
 func (s *search) count(t *try, reason questions.Reason, detail string) {
 	s.failures[reason]++
 	s.examples[reason] = cmp.Or(s.examples[reason], detail)
-	for _, site := range t.sites {
-		switch {
-		case reason == Fenced || site.Narrow && len(t.sites) == 1:
+	for _, change := range t.changes {
+		switch site := change.site; {
+		case reason == Fenced || site.Narrow && len(t.changes) == 1:
 			site.Weight /= 30
 		case site.Narrow && reason == vet.Fails:
 			site.Weight /= 4
 		case reason == SameAnswer && t.glimpse.Path != s.base.Path: // It bears on the run, at least.
 		case reason == vet.Trivial || reason == vet.GivenAway || reason == vet.TooLong:
 		default:
-			site.Weight *= 1 - 0.4/float64(len(t.sites))
+			site.Weight *= 1 - 0.4/float64(len(t.changes))
 		}
 	}
 }

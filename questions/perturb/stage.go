@@ -1,10 +1,13 @@
 package perturb
 
 import (
+	"bytes"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
@@ -14,23 +17,31 @@ import (
 //go:embed fence.py
 var fence []byte
 
-// unedited is the package of the copy whose inputs are the original's.
-const unedited = "unedited"
-
-// A try may take spareSeconds of CPU time, and slowdown times that of the unedited copy.
 const (
-	spareSeconds = 3
-	slowdown     = 5
+	unedited = "unedited"     // the package of the copy whose inputs are the original's
+	fenceLog = "unedited.log" // beside it, what it did
 )
+
+// fenceSettings are what fence.py is told.
+type fenceSettings struct {
+	Search   bool     `json:"search"`
+	Unedited string   `json:"unedited"`
+	Log      string   `json:"log"`
+	Seconds  float64  `json:"seconds"`  // of CPU time that a try may take,
+	Slowdown float64  `json:"slowdown"` // beyond this multiple of the unedited copy's
+	Ahead    []string `json:"ahead"`    // modules to import before any fork
+}
+
+var forSearch = fenceSettings{Search: true, Unedited: unedited, Log: fenceLog, Seconds: 3, Slowdown: 5}
 
 // stage is a temporary folder of replicas that one pytest process collects. Each run is a fork of
 // that process, so that the repository is imported once for all of them.
 type stage struct {
 	dir   string
-	files []string // of the tests
+	files []string // of the tests that the process collects
 }
 
-func newStage(maxMemory int64) (*stage, error) {
+func newStage(settings fenceSettings) (*stage, error) {
 	dir, err := collector.TempDir()
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -38,7 +49,6 @@ func newStage(maxMemory int64) (*stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := map[string]any{"original": unedited, "memory": maxMemory, "seconds": spareSeconds, "slowdown": slowdown}
 	if err := errors.Join(
 		os.WriteFile(filepath.Join(dir, "conftest.py"), fence, 0o644),
 		suite.WriteJSON(filepath.Join(dir, "settings.json"), settings),
@@ -46,6 +56,28 @@ func newStage(maxMemory int64) (*stage, error) {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return &stage{dir: dir}, nil
+}
+
+// newSearchStage returns a stage whose process has imported what the replicas import, and the modules
+// ahead. The replicas have the same options.
+func newSearchStage(replicas []*replica.Replica, ahead []string) (*stage, error) {
+	settings := forSearch
+	settings.Ahead = ahead
+	s, err := newStage(settings)
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range replicas {
+		name := filepath.Join("warm", "warm"+strconv.Itoa(i))
+		s.files = append(s.files, collector.FilesOf(s.ids(name, r.Tests))...)
+		dir := filepath.Join(s.dir, name)
+		// With options of its own, pytest would not look up to the fence.
+		if err := errors.Join(r.Write(dir, nil), os.Rename(filepath.Join(dir, replica.ConfigFile), filepath.Join(s.dir, replica.ConfigFile))); err != nil {
+			s.remove()
+			return nil, err
+		}
+	}
+	return s, nil
 }
 
 func (s *stage) remove() { _ = os.RemoveAll(s.dir) }
@@ -63,14 +95,25 @@ func prefixed(folder string, tests []string) []string {
 	return ids
 }
 
-// addTry writes a replica whose options are the stage's: with its own, pytest would not look up to the fence.
-func (s *stage) addTry(r *replica.Replica, name string, edits []replica.Patch) error {
-	dir := filepath.Join(s.dir, name)
-	s.files = append(s.files, collector.FilesOf(s.ids(name, r.Tests))...)
-	if err := r.Write(dir, edits); err != nil {
+// with has a try in a question's folder for as long as use takes.
+func (s *stage) with(question string, r *replica.Replica, t *try, use func(tests []string) error) error {
+	name := filepath.Join(question, t.name)
+	defer os.RemoveAll(filepath.Join(s.dir, name))
+	if err := r.Write(filepath.Join(s.dir, name), t.edits); err != nil {
 		return err
 	}
-	return os.Rename(filepath.Join(dir, replica.ConfigFile), filepath.Join(s.dir, replica.ConfigFile))
+	return use(s.ids(name, r.Tests))
+}
+
+// imported returns the modules that a question's unedited copy imported as it ran.
+func (s *stage) imported(question string) (modules []string, err error) {
+	log, err := os.ReadFile(filepath.Join(s.dir, question, fenceLog))
+	for entries := json.NewDecoder(bytes.NewReader(log)); err == nil && entries.More(); {
+		var entry struct{ Imported []string }
+		err = entries.Decode(&entry)
+		modules = append(modules, entry.Imported...)
+	}
+	return modules, err
 }
 
 // addFinished copies a written replica, which runs by itself as it will in the benchmark.
@@ -81,10 +124,4 @@ func (s *stage) addFinished(from string, tests []string) error {
 	return errors.Join(err,
 		os.CopyFS(filepath.Join(s.dir, name), os.DirFS(from)),
 		os.WriteFile(filepath.Join(s.dir, replica.ConfigFile), config, 0o644))
-}
-
-// collected returns the ids of the tests that pytest found on the stage.
-func (s *stage) collected() (ids []string, err error) {
-	err = suite.ReadJSON(filepath.Join(s.dir, "collected.json"), &ids)
-	return ids, err
 }

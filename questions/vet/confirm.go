@@ -28,7 +28,7 @@ func (v *Vetter) Confirm(ctx context.Context, c *Candidate, others []string) err
 	if err != nil {
 		return err
 	}
-	if err := v.Reorder(ctx, c, plan, others); err != nil {
+	if err := v.reorder(ctx, c, plan, others); err != nil {
 		return err
 	}
 	for done := [repeats]bool{}; slices.Contains(done[:], false); {
@@ -57,8 +57,21 @@ func (v *Vetter) Confirm(ctx context.Context, c *Candidate, others []string) err
 	return verdict(gold.Err, same, questions.Unrepeatable, "in a fresh process")
 }
 
-// Reorder is the first step of Confirm: the answer must hold after the others, with its own tests in reverse.
-func (v *Vetter) Reorder(ctx context.Context, c *Candidate, plan *questions.Plan, others []string) error {
+// Foretaste finds in one run most of the candidates that Confirm would refuse, while others can still be
+// sought: it has the tests in reverse, under another hash seed.
+func (v *Vetter) Foretaste(ctx context.Context, c *Candidate, plan *questions.Plan) error {
+	request := v.fork(slices.Clone(c.Tests), plan.Scope)
+	slices.Reverse(request.Tests)
+	request.HashSeed = "1"
+	run, err := v.record(ctx, request)
+	if err != nil {
+		return err
+	}
+	return agrees(ctx, c, run.only(c.Record.Tests), questions.Unrepeatable, "in another process, with its tests in reverse")
+}
+
+// reorder checks that the answer holds after the others, with its own tests in reverse.
+func (v *Vetter) reorder(ctx context.Context, c *Candidate, plan *questions.Plan, others []string) error {
 	own := slices.Clone(c.Tests)
 	slices.Reverse(own)
 	tests := slices.Concat(others, own)

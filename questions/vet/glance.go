@@ -12,7 +12,8 @@ type Glimpse struct {
 	questions.Result
 	Path string // a digest of the paths that they took
 	// Score is the difficulty's score as far as such a run shows it. It ranks the glimpses of one spec.
-	Score float64
+	Score  float64
+	Forked bool // the run did not need a process of its own
 }
 
 // Glance costs a fraction of Observe and Assess, and so can choose among many tests those that are
@@ -32,5 +33,5 @@ func (v *Vetter) Glance(ctx context.Context, tests []string, plan *questions.Pla
 		"events_before": f.EventsBefore, "function_lines": f.EventsBefore, "lines_covered": f.DistinctLines,
 		"call_depth": f.Depth, "dependency_chain": f.Chain, "answer_size": len(a.leaves),
 	}
-	return &Glimpse{result, suite.Digest(paths), difficulty(features, true).Score}, a.tooLong(len(result.Answer))
+	return &Glimpse{result, suite.Digest(paths), difficulty(features, true).Score, run.Forked}, a.tooLong(len(result.Answer))
 }

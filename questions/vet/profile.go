@@ -31,6 +31,7 @@ type Profile struct {
 	luck      luck
 	evidence  map[luck]string
 	seesPaths bool
+	seededBy  luck // seeds, if a conftest or a helper of the test did
 	drawn     bool // a seeded number has been drawn
 }
 
@@ -291,7 +292,9 @@ func (p *Profile) note(found finding, event *trace.Event) {
 			p.evidence[kind] = event.Func.Name + " uses " + found.name
 		}
 	}
-	p.luck |= l
+	if p.luck |= l; source.IsTest(event.Func.File.Path) && event.Func.File.Path != collector.FileOf(event.Test.ID) {
+		p.seededBy |= l & seeds
+	}
 }
 
 func (p *Profile) luckFault() *questions.Refusal {

@@ -42,7 +42,7 @@ func (v *Vetter) Fork(ctx context.Context, tests []string, scope trace.Scope) (*
 }
 
 func (v *Vetter) fork(tests []string, scope trace.Scope) collector.Request {
-	return collector.Request{Tests: tests, Scope: scope, Fork: true, Collect: v.collect, Unwatched: true}
+	return collector.Request{Tests: tests, Scope: scope, Fork: true, Collect: v.collect, Late: v.late, Unwatched: true}
 }
 
 // record leaves in Changed only files that these tests write each time: other runs, and other

@@ -63,6 +63,7 @@ type Vetter struct {
 	MaxMemory int64         // bytes of address space; default: no limit
 
 	collect []string
+	late    bool // see CollectingLate
 	seeded  luck // see Copies
 	room    int  // times the limits of events
 	*shared
@@ -89,13 +90,21 @@ func (v *Vetter) Collecting(files []string) *Vetter {
 	return &wider
 }
 
-// Copies returns a Vetter for copies of the observed tests. Their conftest files lie outside the
-// repository and are not traced, so they are taken to seed what the originals' did. They may run longer.
-func (v *Vetter) Copies(of *Observation) *Vetter {
+// CollectingLate is Collecting for tests in other files than the given ones, which are there only for
+// what they import. Each fork collects its own tests.
+func (v *Vetter) CollectingLate(files []string) *Vetter {
+	wider := v.Collecting(files)
+	wider.late = true
+	return wider
+}
+
+// Copies returns a Vetter for copies of tests, which may run longer. Their conftest files lie outside the
+// repository and are not traced, so they are taken to seed what those of the given originals did.
+func (v *Vetter) Copies(originals ...*Profile) *Vetter {
 	copies := *v
 	copies.room = VariantRoom
-	for _, profile := range of.Profiles {
-		copies.seeded |= profile.luck & seeds
+	for _, profile := range originals {
+		copies.seeded |= profile.seededBy
 	}
 	return &copies
 }

@@ -2,7 +2,6 @@ package inputs
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -10,17 +9,12 @@ import (
 	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
 )
 
-const (
-	maxLenders    = 30 // tests from which one test may take cases
-	maxBorrowed   = 12 // statements taken from another test
-	sharesOfCases = 3  // repeating, choosing and borrowing them
-)
+const sharesOfCases = 3 // repeating, choosing and borrowing them
 
 // AddCases lets edits change which cases a test has. A case is a statement that reaches the functions
 // asked about. Some answers depend on nothing but how many there are, and others, such as the lines
 // covered, change only with a case of another kind. These sites weigh as much as all the others.
 func (in *Inputs) AddCases(r *replica.Replica, guide Guide) {
-	share := max(totalWeight(in.Sites), near) / sharesOfCases
 	repeated := in.repeatedCases(guide)
 	var chosen, borrowed []*Site
 	for _, m := range r.Modules {
@@ -32,7 +26,15 @@ func (in *Inputs) AddCases(r *replica.Replica, guide Guide) {
 			return !replica.IsDef(def)
 		})
 	}
-	for _, sites := range [][]*Site{repeated, chosen, borrowed} {
+	slices.SortStableFunc(borrowed, func(a, b *Site) int { return cmp.Compare(b.Weight, a.Weight) })
+	in.Loans = borrowed[:min(len(borrowed), maxLoans)]
+	in.addGroups(sharesOfCases, repeated, chosen, borrowed[:min(len(borrowed), likelyLoans)])
+}
+
+// addGroups gives each group of sites one of so many shares of the weight that there is.
+func (in *Inputs) addGroups(shares float64, groups ...[]*Site) {
+	share := max(totalWeight(in.Sites), near) / shares
+	for _, sites := range groups {
 		scale := share / totalWeight(sites)
 		for _, site := range sites {
 			site.Weight *= scale
@@ -95,7 +97,7 @@ func choiceOfCases(m *replica.Module, def *source.Node, guide Guide) []*Site {
 		}
 		at := pick(e.rng, cases)
 		switch roll := e.rng.IntN(6); {
-		case e.Repeats && (len(cases) == 1 || e.lean == Grow && roll < 3):
+		case e.LastResort && (len(cases) == 1 || e.lean == Grow && roll < 3):
 			return m.Before(body[at], strings.Repeat(texts[at], 1+e.rng.IntN(2))), true
 		case len(cases) == 1:
 			return replica.Patch{}, false
@@ -115,89 +117,18 @@ func choiceOfCases(m *replica.Module, def *source.Node, guide Guide) []*Site {
 	}}}
 }
 
-// borrowedCases returns a site for each test of the file whose first statements could be added to a test.
-func (in *Inputs) borrowedCases(r *replica.Replica, m *replica.Module, test *source.Node, guide Guide) (sites []*Site) {
-	body := slices.DeleteFunc(slices.Clone(test.List("body")), func(stmt *source.Node) bool { return m.Gone(stmt) || isDocstring(stmt) })
-	if !isTest(test) || len(body) == 0 {
-		return nil
-	}
-	calls := callees(slices.DeleteFunc(slices.Clone(body), func(stmt *source.Node) bool { return !guide.Reaches(m, stmt) }))
-	m.Tree.Inspect(func(lender *source.Node) bool {
-		stmts := in.lendable(m, lender, test)
-		if len(stmts) == 0 {
-			return !replica.IsDef(lender)
-		}
-		site := &Site{Module: m, Node: lender, Weight: distant, Narrow: true, patch: func(e *editor) (replica.Patch, bool) {
-			text := r.Lend(m, stmts[:1+max(e.rng.IntN(len(stmts)), e.rng.IntN(len(stmts)))])
-			if e.rng.IntN(2) == 0 || body[len(body)-1].Is("Return") {
-				return m.Before(body[0], text), text != "\n"
-			}
-			return m.After(test, text), text != "\n"
-		}}
-		// A test that calls the same functions is likely to reach those asked about.
-		theirs := callees(stmts)
-		for _, name := range slices.Sorted(maps.Keys(calls)) {
-			if theirs[name] {
-				site.Weight += 1 / float64(len(calls))
-			}
-		}
-		if lender.Parent != test.Parent {
-			site.Weight /= 2
-		}
-		sites = append(sites, site)
-		return false
+// safeRows returns the unused rows of a table that could be run.
+func (in *Inputs) safeRows(m *replica.Module, table *replica.Table) []*source.Node {
+	return slices.DeleteFunc(table.Unused(), func(row *source.Node) bool {
+		return table.Cells(row) == nil || replica.Callee(row) == "param" && replica.Keyword(row, "marks") != nil || in.guard.actsOutward(m, row)
 	})
-	slices.SortStableFunc(sites, func(a, b *Site) int { return cmp.Compare(b.Weight, a.Weight) })
-	return sites[:min(len(sites), maxLenders)]
-}
-
-// lendable returns the first statements of another test, as far as they are safe and could run in this one.
-func (in *Inputs) lendable(m *replica.Module, lender, test *source.Node) []*source.Node {
-	if !isTest(lender) || !m.Gone(lender) || lender.Type != test.Type || lender.Child("decorator_list") != nil ||
-		lender.Child("body").Col != test.Child("body").Col || !ownLines(m, lender.List("body")) ||
-		slices.ContainsFunc(replica.Params(lender), func(name string) bool { return !slices.Contains(replica.Params(test), name) }) {
-		return nil
-	}
-	stmts := slices.DeleteFunc(slices.Clone(lender.List("body")), isDocstring)
-	stmts = stmts[:min(len(stmts), maxBorrowed)]
-	if end := slices.IndexFunc(stmts, func(stmt *source.Node) bool {
-		return stmt.Is("Return") || in.guard.actsOutward(m, stmt)
-	}); end >= 0 {
-		return stmts[:end]
-	}
-	return stmts
-}
-
-func isTest(n *source.Node) bool {
-	return replica.IsDef(n) && strings.HasPrefix(n.Attr("name"), "test")
-}
-
-func isDocstring(stmt *source.Node) bool {
-	return stmt.Is("Expr") && stmt.Child("value").Is("Constant")
-}
-
-// callees returns the names of what statements call, but for the assertions of unittest.
-func callees(stmts []*source.Node) map[string]bool {
-	names := map[string]bool{}
-	for _, stmt := range stmts {
-		stmt.Inspect(func(n *source.Node) bool {
-			if name := replica.Callee(n); name != "" && name != "assertEqual" && !machinery.MatchString(name) {
-				names[name] = true
-			}
-			return true
-		})
-	}
-	return names
 }
 
 // addRows adds a site for each case of a table, which takes the values of a case that the tests do not use.
-func (in *Inputs) addRows(m *replica.Module, table *replica.Table, flow *flow) {
-	others := slices.DeleteFunc(table.Unused(), func(row *source.Node) bool {
-		return table.Cells(row) == nil || replica.Callee(row) == "param" && len(row.List("keywords")) > 0 || in.guard.actsOutward(m, row)
-	})
-	weight := distant
+func (in *Inputs) addRows(m *replica.Module, table *replica.Table) {
+	others, weight := in.safeRows(m, table), distant
 	for _, name := range table.Names {
-		weight = max(weight, flow.names[name])
+		weight = max(weight, in.flow.names[name])
 	}
 	for _, row := range table.Rows {
 		cells := table.Cells(row)

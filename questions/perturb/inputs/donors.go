@@ -17,12 +17,13 @@ const (
 // donors are the values that the tests of a file, those left out of the replica included, put in
 // one slot: an argument of a function, a variable, or a column of a table.
 type donors struct {
-	guard   *guard
-	slots   map[slot][]*source.Node
-	options map[slot][]*source.Node          // the keyword arguments that each function is given
-	known   map[*source.Node]map[string]bool // the names that a def, or a module's tree, has for use
-	cells   map[*source.Node]slot
-	fit     map[slot]map[*source.Node][]*source.Node // by the def that takes them
+	guard    *guard
+	slots    map[slot][]*source.Node
+	options  map[slot][]*source.Node            // the keyword arguments that each function is given
+	keywords map[*replica.Module][]*source.Node // those of all functions
+	known    map[*source.Node]map[string]bool   // the names that a def, or a module's tree, has for use
+	cells    map[*source.Node]slot
+	fit      map[slot]map[*source.Node][]*source.Node // by the def that takes them
 }
 
 type slot struct {
@@ -32,7 +33,7 @@ type slot struct {
 
 func newDonors(r *replica.Replica, guard *guard) *donors {
 	d := &donors{
-		guard: guard, options: map[slot][]*source.Node{}, slots: map[slot][]*source.Node{}, known: map[*source.Node]map[string]bool{},
+		guard: guard, keywords: map[*replica.Module][]*source.Node{}, options: map[slot][]*source.Node{}, slots: map[slot][]*source.Node{}, known: map[*source.Node]map[string]bool{},
 		cells: map[*source.Node]slot{}, fit: map[slot]map[*source.Node][]*source.Node{},
 	}
 	for _, m := range r.Modules {
@@ -48,7 +49,7 @@ func newDonors(r *replica.Replica, guard *guard) *donors {
 				d.slots[s] = append(d.slots[s], n)
 			}
 			if s := (slot{m, replica.Callee(n.Parent)}); n.Is("keyword") && n.Attr("arg") != "" && len(d.options[s]) < maxOptions {
-				d.options[s] = append(d.options[s], n)
+				d.options[s], d.keywords[m] = append(d.options[s], n), append(d.keywords[m], n)
 			}
 			return true
 		})
@@ -60,10 +61,10 @@ func (d *donors) slotOf(m *replica.Module, n *source.Node) slot {
 	switch parent := n.Parent; {
 	case d.cells[n].name != "":
 		return d.cells[n]
-	case !n.Is("Constant", "UnaryOp", "List", "Tuple", "Set", "Dict", "Call", "BinOp", "Name"):
+	case !n.Is("Constant", "UnaryOp", "List", "Tuple", "Set", "Dict", "Call", "BinOp", "Name", "Attribute", "Lambda"):
 	case n.Field == "args" && replica.Callee(parent) != "" && !strings.HasPrefix(replica.Callee(parent), "assert"):
 		return slot{m, fmt.Sprint(replica.Callee(parent), " ", slices.Index(parent.List("args"), n))}
-	case n.Field == "args" && n == parent.Child("args") && !n.Is("Call", "Name"):
+	case n.Field == "args" && n == parent.Child("args") && !n.Is("Call", "Name", "Attribute", "Lambda"):
 		return slot{m, replica.Callee(parent)}
 	case parent.Is("keyword") && parent.Attr("arg") != "":
 		return slot{m, replica.Callee(parent.Parent) + " " + parent.Attr("arg")}
@@ -143,9 +144,8 @@ func (e *editor) borrow(site *Site) string {
 			donor = other
 		}
 	}
-	if donor.Line != donor.EndLine && donor.Is("Constant", "BinOp", "Call") && site.Node.Parent.Is("Assign") ||
-		donor.Is("Tuple") && !strings.HasPrefix(m.Source(donor), "(") {
-		return "(" + m.Source(donor) + ")"
+	if site.Node.Parent.Is("Assign") || donor.Is("Tuple") {
+		return assignable(m, donor)
 	}
 	return m.Source(donor)
 }
@@ -155,10 +155,13 @@ func (d *donors) optionsFor(m *replica.Module, call *source.Node) []*source.Node
 	if replica.Callee(call) == "" || call.Child("args").Is("GeneratorExp") || strings.HasPrefix(replica.Callee(call), "assert") {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(d.options[slot{m, replica.Callee(call)}]), func(option *source.Node) bool {
-		value := option.Child("value")
-		return replica.Keyword(call, option.Attr("arg")) != nil || !d.usable(m, value, replica.Owner(call)) || d.guard.covers(m, value)
-	})
+	return slices.DeleteFunc(slices.Clone(d.options[slot{m, replica.Callee(call)}]), func(option *source.Node) bool { return !d.suits(m, option, call) })
+}
+
+// suits reports whether a call lacks a keyword argument, and could safely be given it.
+func (d *donors) suits(m *replica.Module, option, call *source.Node) bool {
+	value := option.Child("value")
+	return replica.Keyword(call, option.Attr("arg")) == nil && d.usable(m, value, replica.Owner(call)) && !d.guard.covers(m, value)
 }
 
 // option gives a call a keyword argument that another test gives that function.

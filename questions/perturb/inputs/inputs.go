@@ -25,10 +25,36 @@ type Guide interface {
 
 // Hints are what the functions asked about say about their inputs.
 type Hints struct {
-	Numbers []float64           // that their branches compared
-	Strings []string            // likewise, as between the quotes of a repr
-	Params  map[string][]string // the positional parameters of functions, by their last name
-	Answer  string              // the original's
+	Numbers  []float64            // that their branches compared
+	Strings  []string             // likewise, as between the quotes of a repr
+	Params   map[string][]string  // the positional parameters of functions, by their last name
+	Defaults map[string][]Default // likewise
+	Answer   string               // the original's
+}
+
+// Default is a parameter that has a default value.
+type Default struct {
+	Name  string
+	Value *source.Node
+}
+
+// Learn notes the parameters of a function that ran, under the name by which it is called.
+func (h *Hints) Learn(fn *source.Func) {
+	name, args := strings.TrimSuffix(strings.TrimSuffix(fn.Name, ".__init__"), ".__new__"), fn.Node().Child("args")
+	name = name[strings.LastIndex(name, ".")+1:]
+	if h.Params == nil {
+		h.Params, h.Defaults = map[string][]string{}, map[string][]Default{}
+	}
+	if _, known := h.Params[name]; known {
+		return
+	}
+	h.Params[name] = replica.Params(fn.Node())
+	params, values := slices.Concat(args.List("args"), args.List("kwonlyargs")), slices.Concat(args.List("defaults"), args.List("kw_defaults"))
+	for back := 1; back <= min(len(params), len(values)); back++ {
+		if value := values[len(values)-back]; value.Type != "" {
+			h.Defaults[name] = append(h.Defaults[name], Default{params[len(params)-back].Attr("arg"), value})
+		}
+	}
 }
 
 // Site is an expression, or a set of statements, that can be edited.
@@ -38,6 +64,7 @@ type Site struct {
 	Weight float64 // how likely an edit is to matter
 	// Narrow says that one failed edit speaks for all: the site is a flag, or its type is a guess.
 	Narrow bool
+	Needs  []replica.Patch // what goes with each of its edits
 
 	edits []edit
 	patch func(*editor) (replica.Patch, bool) // in place of edits, for what changes more than the node
@@ -50,40 +77,44 @@ type edit func(*editor, *Site) string
 type Inputs struct {
 	Sites   []*Site
 	Guarded int // literals that were left alone as paths, commands or addresses
-	// Repeats lets a case be made again just as it is. That is the least fresh of edits, and so the last resort.
-	Repeats bool
+	// Loans add the cases of another test. The likeliest come first, and only those are among the Sites.
+	Loans []*Site
+	// LastResort lets a case be made again just as it is, another test's cases take the place of all of a
+	// test's own, and any tuple change its shape.
+	LastResort bool
 
 	hints  Hints
 	guard  *guard
 	donors *donors
+	flow   *flow
 }
 
 // Find returns the sites in the code that ran, or whose values that code names.
 func Find(r *replica.Replica, guide Guide, hints Hints) *Inputs {
 	in := &Inputs{hints: hints, guard: newGuard(r, hints.Params)}
 	in.donors = newDonors(r, in.guard)
-	flow := traceNames(r, guide)
+	in.flow = traceNames(r, guide)
 	for _, m := range r.Modules {
 		m.Walk(m.Tree, func(n *source.Node) bool {
 			switch {
 			case isFixed(n), replica.IsDef(n) && !guide.Ran(m, n):
 				return false
 			case n.Is("Constant", "UnaryOp", "List", "Tuple", "Set", "Dict", "Name", "Attribute", "Call", "BinOp"):
-				in.add(m, n, guide, flow.weight(m, n))
+				in.add(m, n, guide, in.flow.weight(m, n))
 			}
 			return !isNumber(n)
 		})
 		for _, table := range m.Tables {
 			for _, row := range table.Rows {
 				for i, cell := range table.Cells(row) {
-					in.addCell(m, cell, table.Names[i], guide, flow)
+					in.addCell(m, cell, table.Names[i], guide)
 				}
 			}
-			in.addRows(m, table, flow)
+			in.addRows(m, table)
 		}
 	}
 	for _, d := range r.Documents() {
-		if weight := flow.weight(d.NamedIn, d.NamedBy); weight > 0 || len(in.Sites) == 0 {
+		if weight := in.flow.weight(d.NamedIn, d.NamedBy); weight > 0 || len(in.Sites) == 0 {
 			in.Sites = append(in.Sites, &Site{Module: d.Module, Node: d.Tree, Weight: 4 * max(weight, near), edits: []edit{(*editor).document}})
 		}
 	}
@@ -91,13 +122,13 @@ func Find(r *replica.Replica, guide Guide, hints Hints) *Inputs {
 }
 
 // addCell adds the sites of a parameter's value, in place of any that its constant gave.
-func (in *Inputs) addCell(m *replica.Module, cell *source.Node, name string, guide Guide, flow *flow) {
+func (in *Inputs) addCell(m *replica.Module, cell *source.Node, name string, guide Guide) {
 	in.Sites = slices.DeleteFunc(in.Sites, func(s *Site) bool {
 		return s.Module == m && (cell.Contains(s.Node.Span) || s.Node.Contains(cell.Span))
 	})
 	m.Walk(cell, func(n *source.Node) bool {
 		if !isFixed(n) && n.Line > 0 {
-			in.add(m, n, guide, max(flow.names[name], distant)*discount(name))
+			in.add(m, n, guide, max(in.flow.names[name], distant)*discount(name))
 		}
 		return !isFixed(n) && !isNumber(n)
 	})
@@ -185,6 +216,7 @@ const (
 	Any Lean = iota
 	Grow
 	Shrink
+	Whole // of a loan: as much as it has
 )
 
 // editor makes one edit.

@@ -113,16 +113,21 @@ func typeOf(n *source.Node) string {
 	return n.Type + n.Attr("kind")
 }
 
+func written(t *testing.T, r *replica.Replica, edits ...replica.Patch) string {
+	dir := t.TempDir()
+	require.NoError(t, r.Write(dir, edits))
+	text, err := os.ReadFile(filepath.Join(dir, "test_it.py"))
+	require.NoError(t, err)
+	return strings.TrimSpace(string(text))
+}
+
 // outcomes returns each text that one edit of the test's file gives.
 func outcomes(t *testing.T, in *inputs.Inputs, r *replica.Replica) map[string]bool {
-	rng, dir, all := rand.New(rand.NewPCG(1, 2)), t.TempDir(), map[string]bool{}
+	rng, all, done := rand.New(rand.NewPCG(1, 2)), map[string]bool{}, map[replica.Patch]bool{}
 	for _, site := range in.Sites {
 		for i := range 200 {
-			if edit, ok := in.Edit(rng, site, inputs.Lean(i%3)); ok {
-				require.NoError(t, r.Write(dir, []replica.Patch{edit}))
-				text, err := os.ReadFile(filepath.Join(dir, "test_it.py"))
-				require.NoError(t, err)
-				all[strings.TrimSpace(string(text))] = true
+			if edit, ok := in.Edit(rng, site, inputs.Lean(i%3)); ok && !done[edit] {
+				all[written(t, r, edit)], done[edit] = true, true
 			}
 		}
 	}
@@ -144,18 +149,95 @@ def test_it():
     assert g() == 4`, inputs.Hints{})
 	in.AddCases(r, guide{})
 	assert.NotContains(t, outcomes(t, in, r), "def test_it():\n    f(True)\n    f(True)\n    g()")
-	in.Repeats = true
+	in.LastResort = true
 	var want []string
 	for _, body := range []string{
 		"f(False); g()", "f(False); f(True); g()", // an edit, and a repeat with it
 		"f(True); f(True); g()", "f(True); f(True); f(True); g()", "f(True); g(); g()", "f(True); g(); g(); g()",
 		"f(True); g()", "g(); f(True)", "f(True)", "g()",
 		"f(...); g()", "f(...); f(True); g()", // a value from the other test
-		"h(None); f(True); g()", "f(True); g(); h(None)", // its statement
+		"h(None); f(True); g()", "f(True); g(); h(None)", "h(None)", // its statement
 	} {
 		want = append(want, "def test_it():\n    "+strings.ReplaceAll(body, "; ", "\n    "))
 	}
 	assert.ElementsMatch(t, want, slices.Collect(maps.Keys(outcomes(t, in, r))))
+}
+
+func TestALoanBringsTheParametersAndFixturesThatItNeeds(t *testing.T) {
+	const head = "@pytest.fixture\ndef shop():\n    return Shop()\n\n@pytest.fixture\ndef disk():\n    return open(name)\n\n"
+	in, r, _ := findIn(t, head+`class TestOthers:
+    @pytest.mark.parametrize("size, want", [(big, 1)])
+    def test_lends(self, shop, size, want):
+        unused = 5
+        box = Box(size)
+        assert shop.sell(box) == want
+
+def test_writes(disk):
+    f(disk)
+
+def test_unknown(database):
+    f(database)
+
+@pytest.mark.skip
+def test_marked():
+    f(marked)
+
+def test_skips():
+    pytest.skip()
+    f(skipped)
+
+def test_it():
+    f()
+`, "test_it", inputs.Hints{})
+	in.AddCases(r, guide{})
+	require.Len(t, in.Loans, 1)
+	edit, ok := in.Edit(rand.New(rand.NewPCG(1, 2)), in.Loans[0], inputs.Whole)
+	require.True(t, ok)
+	assert.Equal(t, "    size = big\n    box = Box(size)\n    shop.sell(box)\n", edit.Text)
+	assert.Contains(t, written(t, r, append(in.Loans[0].Needs, edit)...), "def test_it(shop):\n")
+}
+
+func TestLongShotsChangeTheCallButNothingThatReachesOutward(t *testing.T) {
+	_, r, index := find(t, "def test_it():\n    a.reset()\n    f(a, b, k=c)\n    g(a, 'x/y.txt')\n", inputs.Hints{})
+	file, err := index.File(t.Context(), pythontest.Repo(t, map[string]string{"m.py": "def f(a, b=0, strict=False, *, k=None, timeout=3): pass\n"})+"/m.py")
+	require.NoError(t, err)
+	var hints inputs.Hints
+	hints.Learn(file.Funcs[0])
+	in := inputs.Find(r, guide{}, hints)
+	in.Sites = nil
+	in.AddLongShots(r, guide{})
+	all := outcomes(t, in, r)
+	for _, call := range []string{"f(a, b)", "f(a, k=c)", "f(b, a, k=c)", "f(a, b, k=c, strict=True)", "f(None, b, k=c)", "f(a, b, k=[c])"} {
+		assert.Contains(t, all, "def test_it():\n    a.reset()\n    "+call+"\n    g(a, 'x/y.txt')")
+	}
+	assert.Contains(t, all, "def test_it():\n    f(a, b, k=c)\n    g(a, 'x/y.txt')")
+	for text := range all {
+		assert.True(t, strings.HasSuffix(text, "g(a, 'x/y.txt')"), text)
+		assert.NotContains(t, text, "timeout")
+		assert.NotContains(t, text, " b=")
+	}
+}
+
+// reaching says that only calls of f reach the function.
+type reaching struct{ guide }
+
+func (reaching) Reaches(m *replica.Module, n *source.Node) bool {
+	return strings.Contains(m.Source(n), "f(")
+}
+
+func TestAnEditThatFailsBecomesAFurtherCase(t *testing.T) {
+	in, r, _ := find(t, "def test_it():\n    on = True\n    assert f(on) == 1\n    g()\n", inputs.Hints{})
+	edit, _ := in.Edit(rand.New(rand.NewPCG(1, 2)), in.Sites[0], inputs.Any)
+	edit, ok := in.Sites[0].Tolerate(edit, reaching{})
+	require.True(t, ok)
+	assert.Equal(t, `import contextlib
+def test_it():
+    with contextlib.suppress(Exception):
+        on = False
+        f(on)
+    on = True
+    f(on)
+    g()`, written(t, r, edit))
 }
 
 func TestCleaningUpIsNeverLeftOut(t *testing.T) {

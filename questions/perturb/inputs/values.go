@@ -117,19 +117,21 @@ func (e *editor) collection(site *Site) string {
 		items = append(items, e.item(m, n, i, false))
 	}
 	a, b := e.rng.IntN(len(items)), e.rng.IntN(len(items))
-	// A tuple of unlike things is a record, with a fixed shape.
-	if n.Is("Tuple") && slices.ContainsFunc(nodes, func(item *source.Node) bool {
+	// A tuple of unlike things is mostly a record, with a fixed shape.
+	if n.Is("Tuple") && !e.LastResort && slices.ContainsFunc(nodes, func(item *source.Node) bool {
 		return item.Type != nodes[0].Type || item.Attr("kind") != nodes[0].Attr("kind")
 	}) {
 		return ""
 	}
 	switch roll := e.rng.IntN(10); {
+	case e.lean == Shrink && len(items) > 3 && roll < 5:
+		items = items[a:min(a+1+roll/2, len(items))]
 	case e.lean == Shrink && (len(items) > 1 || n.Is("List", "Dict")):
 		if items = slices.Delete(items, min(a, b), max(a, b)+1); len(items) == 0 && !n.Is("List", "Dict") {
 			return ""
 		}
 	case roll < 4 || e.lean == Grow && roll < 8 || len(items) == 1:
-		for range 1 + e.rng.IntN(3) {
+		for range 1 + e.rng.IntN(pick(e.rng, []int{3, 3, 3, 9})) {
 			item := e.item(m, n, e.rng.IntN(len(nodes)), true)
 			if donors := e.donors.of(m, n); len(donors) > 0 && e.rng.IntN(3) > 0 {
 				if donor := pick(e.rng, donors); donor.Type == n.Type && len(donor.Children) > 0 && !replica.Has(donor, "") {

@@ -79,6 +79,16 @@ func (r *Replica) pinCases() {
 	}
 }
 
+// TablesOf returns the tables of a test's parametrize marks, with all their rows unused.
+func (m *Module) TablesOf(test *source.Node) (tables []*Table) {
+	for _, mark := range test.List("decorator_list") {
+		if Callee(mark) == "parametrize" {
+			tables = append(tables, m.readTable(test, mark))
+		}
+	}
+	return tables
+}
+
 func (m *Module) readTable(owner, mark *source.Node) *Table {
 	t := &Table{Owner: owner, mark: mark, ids: map[int]string{}}
 	args := mark.List("args")

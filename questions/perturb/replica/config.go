@@ -25,6 +25,9 @@ var configFiles = []struct{ name, section string }{
 
 var importMode = regexp.MustCompile(`'?--import-mode'?[= \n]\s*'?\w+'?`)
 
+// Config returns the text of the replica's ConfigFile.
+func (r *Replica) Config() string { return r.config }
+
 // readConfig takes over the options that hold for the tests in a folder.
 func (r *Replica) readConfig(folder string) error {
 	options, at, err := r.findOptions(folder)

@@ -69,19 +69,19 @@ func (r *Replica) Relax(usage Usage, style Style) {
 	stale.remove()
 }
 
-// Lend returns the lines of the first statements of a test that the replica leaves out, with their
-// assertions relaxed as its own are.
-func (r *Replica) Lend(m *Module, stmts []*source.Node) string {
+// Lend returns the lines of each of the first statements of another test, with their assertions
+// relaxed as the replica's own are.
+func (r *Replica) Lend(m *Module, stmts []*source.Node) (lines []string) {
 	scratch := &Module{File: m.File, Name: m.Name, Tree: m.Tree, touched: make([]bool, len(m.Text))}
 	x := &relaxer{Module: scratch, replica: r, usage: r.usage, Style: r.style, caught: map[string]bool{}}
 	for _, stmt := range stmts {
-		scratch.Walk(stmt, x.relax)
+		if scratch.Walk(stmt, x.relax); scratch.Gone(stmt) {
+			lines = append(lines, "")
+		} else {
+			lines = append(lines, scratch.Copy(stmt))
+		}
 	}
-	start, end := m.lines(stmts[0], stmts[len(stmts)-1])
-	for _, p := range scratch.relaxes {
-		start = min(start, p.Start) // A removal takes the comment above with it.
-	}
-	return endLine(scratch.apply(scratch.relaxes, []Patch{{scratch, 0, start, ""}, {scratch, end, len(m.Text), ""}}))
+	return lines
 }
 
 func (x *relaxer) relax(stmt *source.Node) bool {
