@@ -1,8 +1,8 @@
 """The conftest.py above copies of tests that share a pytest process. It is never part of a benchmark.
 
 In a search, the process collects copies only for what they import. Each fork then collects one copy
-in a question's folder, and the first is the unedited one. The others may change, start or reach nothing
-outside the temporary folder that it did not, and nothing in the repository. They may take only a few times as long.
+in a question's folder, and the first is the unedited one. Outside the temporary folder the others may
+change, start or reach only what it did, and nothing that was there before it. They may take only a few times as long.
 """
 
 import contextlib
@@ -34,6 +34,7 @@ OUTWARD = (
     | dict.fromkeys("socket.connect socket.bind socket.sendto socket.sendmsg".split(), [1])
 )
 WATCHED = ON_FILES | OUTWARD
+HARMLESS = ("append", "os.mkdir", "ctypes.dlopen")  # in any order, and however often
 
 collections: list[list[str]] = []
 
@@ -63,7 +64,8 @@ class Fence:
         self.log = os.open(HERE / question / SETTINGS["log"], os.O_RDWR | os.O_CREAT | os.O_APPEND)
         self.seen = [json.loads(line) for line in os.pread(self.log, os.fstat(self.log).st_size, 0).splitlines()]
         self.breaches: list[str] = []
-        self.loaded: set[str] = set()
+        self.existed: dict[str, bool] = {}
+        self.loaded: set[str] = set()  # once it has collected
         self.start_clock()
         sys.addaudithook(self.audit)
 
@@ -88,19 +90,25 @@ class Fence:
         if event not in WATCHED or event == "open" and not args[2] & WRITING:
             return
         targets, caller = [args[at] for at in WATCHED[event]], sys._getframe(1).f_code.co_name
+        paths = []
         if event in ON_FILES:
             # rmtree has had its own event, and goes on by names relative to open folders.
             if caller.startswith("_rmtree") or isinstance(targets[0], int) or targets[0] == ":memory:":
                 return
-            paths = [os.path.realpath(os.fsdecode(each)) for each in targets]
-            targets = [path for path in paths if not is_scratch(path)]
+            targets = [os.path.realpath(os.fsdecode(each)) for each in targets]
+            targets = paths = [path for path in targets if not is_scratch(path)]
             if not targets or targets == [TEMP] and event == "open":
                 return
-        action = f"{event} {targets}"
-        self.note(action=action)
-        # The original puts back what it changes in the repository. A try may fail before it does.
-        inside = event in ON_FILES and any(path.startswith(REPOSITORY) for path in targets)
-        if self.edited and (inside or action not in self.noted("action")):
+        if event == "open" and args[2] & os.O_APPEND and not args[2] & os.O_TRUNC:
+            event = "append"
+        action, harmless = f"{event} {targets}", event in HARMLESS
+        if not self.edited:
+            for path in paths:
+                self.existed.setdefault(path, os.path.lexists(path))
+            # The original may put back what it changes. A try may fail before it does.
+            kept = any(path.startswith(REPOSITORY) or self.existed[path] and not harmless for path in paths)
+            self.note(allowed=None if kept else action, acts=bool(self.loaded) and not harmless)
+        elif action not in self.noted("allowed"):
             self.stop(f"fenced: {action}")
 
     def pytest_plugin_registered(self, plugin: object, manager: pytest.PytestPluginManager) -> None:
@@ -142,7 +150,6 @@ def pytest_collection(session: pytest.Session) -> Generator[None]:
     config, is_try = session.config, bool(collections)
     collections.append(config.args)
     if is_try:
-        tempfile.tempdir = TEMP
         config.option.tbstyle = "line"  # Showing the source of a failure takes longer than most tries.
         config.pluginmanager._using_pyargs = True  # A conftest that comes so late may then name pytest_plugins.
         config.pluginmanager.register(Fence(session))
@@ -164,3 +171,5 @@ def add_option_once(*args: Any, add: Any = pytest.OptionGroup.addoption, **kwarg
 
 pytest.OptionGroup.addoption = add_option_once  # type: ignore[method-assign]
 sys.dont_write_bytecode = True
+if SETTINGS["search"]:
+    tempfile.tempdir = TEMP

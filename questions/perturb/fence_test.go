@@ -22,7 +22,7 @@ type fenced struct {
 }
 
 func newFenced(t *testing.T, settings fenceSettings) *fenced {
-	root := filepath.Join(pythontest.Repo(t, map[string]string{"repo/late.py": "", "repo/plugin.py": "import pytest\n@pytest.fixture\ndef lent(): return 3\n"}), "repo")
+	root := filepath.Join(pythontest.Repo(t, map[string]string{"precious": "kept", "repo/late.py": "import tempfile\nCACHE = tempfile.mkdtemp()\n", "repo/plugin.py": "import pytest\n@pytest.fixture\ndef lent(): return 3\n"}), "repo")
 	project, err := collector.Open(t.Context(), collector.Config{Python: pythontest.Default(t), Repo: root})
 	require.NoError(t, err)
 	s, err := newStage(settings)
@@ -104,17 +104,36 @@ def test_innocent():
 	assert.Len(t, made, 3, "its two modules, and what the original made")
 }
 
+func TestATryCannotChangeWhatTheOriginalPutsBack(t *testing.T) {
+	f := newFenced(t, forSearch)
+	const wipe = "def test_it():\n    open('../precious', 'a').close()\n    was = open('../precious').read()\n    open('../precious', 'w').close()\n"
+	f.passes(unedited, wipe+"    with open('../precious', 'w') as file: file.write(was)\n")
+	errors, err := f.run("edited", wipe)
+	require.NoError(t, err)
+	require.Len(t, errors, 1)
+	assert.Regexp(t, "^fenced: open .*precious", errors[0])
+	text, err := os.ReadFile(filepath.Join(f.project.Root, "../precious"))
+	require.NoError(t, err)
+	assert.Equal(t, "kept", string(text))
+	did, err := f.conduct("question")
+	require.NoError(t, err)
+	assert.True(t, did.Acts)
+}
+
 func TestWhatTheOriginalImportsIsLoadedAheadOfTheTries(t *testing.T) {
 	f := newFenced(t, forSearch)
 	f.passes(unedited, "def test_it(): assert 'late' not in sys.modules; import late\n")
 	f.passes("edited", "early = 'late' in sys.modules\ndef test_it(): assert 'late' in sys.modules and not early\n")
-	imported, err := f.imported("question")
+	did, err := f.conduct("question")
 	require.NoError(t, err)
-	assert.Contains(t, imported, "late")
+	assert.Contains(t, did.Imported, "late")
+	assert.False(t, did.Acts)
 
 	settings := forSearch
-	settings.Ahead = imported
-	newFenced(t, settings).passes(unedited, "early = 'late' in sys.modules\ndef test_it(): assert early\n")
+	settings.Ahead = did.Imported
+	f = newFenced(t, settings)
+	f.passes(unedited, "early = 'late' in sys.modules\ndef test_it(): assert early\n")
+	f.passes("edited", "import late\ndef test_it(): open(late.CACHE + '/new', 'w').close()\n")
 }
 
 func TestACopysConftestWorksAsIfItHadBeenThereFromTheStart(t *testing.T) {

@@ -50,6 +50,7 @@ type draft struct {
 	Tests     []string // relative to the package
 	Edit      string
 	Answer    string         // see plain
+	Seeded    bool           // see vet.Copies
 	Candidate *vet.Candidate // nil for a spare, which is vetted only if it is needed
 }
 
@@ -92,14 +93,14 @@ func (m *maker) drafts(ctx context.Context, original questions.Record) (drafts [
 	} else if err != nil {
 		return nil, err
 	}
-	s.guide, s.copies = newGuide(seen.Run, s.plan), m.vetter.Copies(seen.Profiles...)
+	s.guide, s.copies = newGuide(seen.Run, s.plan), m.vetter.Copies(seen.HelpersSeed())
 	s.guide.hints.Answer = string(original.Answer)
 	if err := s.guide.learnValues(ctx, v, m.from.Tests(original), project.Source); err != nil {
 		return nil, err
 	}
 	finds, err := s.run(ctx)
 	for _, find := range finds {
-		drafts = append(drafts, draft{find.name, s.replica.Tests, s.replica.Diff(find.edits), find.answer, find.candidate})
+		drafts = append(drafts, draft{find.name, s.replica.Tests, s.replica.Diff(find.edits), find.answer, seen.HelpersSeed(), find.candidate})
 		err = errors.Join(err, s.replica.Write(m.pending(find.name), find.edits))
 	}
 	return drafts, err
@@ -140,7 +141,6 @@ func (m *maker) confirm(ctx context.Context, originals []questions.Record, outco
 			}
 		}
 	}
-	v := m.vetter.Copies()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(m.Jobs)
 	for i, o := range outcomes {
@@ -149,13 +149,8 @@ func (m *maker) confirm(ctx context.Context, originals []questions.Record, outco
 		}
 		group.Go(func() error {
 			for _, d := range wanted(o) {
-				tests := stage.ids(d.Package, d.Tests)
 				o.Drafts = o.Drafts[1:]
-				err := d.confirm(ctx, v.Collecting(stage.files), tests, originals[i].Spec)
-				// Which drafts share a stage depends on the shard, so the others must not be what fails this one.
-				if own := collector.FilesOf(tests); vet.AsRefusal(err) != nil && len(own) < len(stage.files) {
-					err = d.confirm(ctx, v.Collecting(own), tests, originals[i].Spec)
-				}
+				err := d.confirm(ctx, m.vetter.Copies(d.Seeded), stage, originals[i].Spec)
 				if o.Refusal = vet.AsRefusal(err); err == nil {
 					err = m.accept(originals[i], d, o)
 				}
@@ -169,9 +164,13 @@ func (m *maker) confirm(ctx context.Context, originals []questions.Record, outco
 	return group.Wait()
 }
 
-func (d *draft) confirm(ctx context.Context, v *vet.Vetter, tests []string, spec questions.Spec) (err error) {
+// confirm leaves a draft with its candidate. Which drafts share a stage depends on the shard, so the
+// others must not be what measures this one, or what fails it.
+func (d *draft) confirm(ctx context.Context, v *vet.Vetter, on *stage, spec questions.Spec) (err error) {
+	tests := on.ids(d.Package, d.Tests)
+	own := collector.FilesOf(tests)
 	if d.Candidate == nil {
-		if d.Candidate, err = assess(ctx, v, tests, spec); err != nil {
+		if d.Candidate, err = assess(ctx, v.Collecting(own), tests, spec); err != nil {
 			return err
 		}
 	}
@@ -179,7 +178,10 @@ func (d *draft) confirm(ctx context.Context, v *vet.Vetter, tests []string, spec
 		return questions.Refuse(questions.Unrepeatable, "a second run gives another answer")
 	}
 	d.Candidate.Tests = tests
-	return v.Confirm(ctx, d.Candidate, nil)
+	if err = v.Collecting(on.files).Confirm(ctx, d.Candidate, nil); vet.AsRefusal(err) != nil && len(own) < len(on.files) {
+		err = v.Collecting(own).Confirm(ctx, d.Candidate, nil)
+	}
+	return err
 }
 
 func (m *maker) accept(original questions.Record, d draft, o *outcome) error {

@@ -23,6 +23,9 @@ func (s *search) widen(round int) {
 		s.style.Forgive, s.proposed = true, map[string]bool{}
 		s.replica.Relax(s.guide, s.style)
 	}
+	if s.acts {
+		return
+	}
 	if s.bare && round == 0 || !s.bare && round == 1 {
 		s.inputs.AddCases(s.replica, s.guide)
 	}
@@ -104,7 +107,7 @@ func (s *search) mend(failed *try, refusal *questions.Refusal) *try {
 // stays as like its original as it can.
 func (s *search) trim(ctx context.Context, t *try) error {
 	for _, edit := range slices.Clone(t.edits) {
-		if len(t.edits) == 1 || edit.Text != "" && !strings.HasSuffix(edit.Text, "\n") {
+		if len(t.edits) == 1 || edit.Start != edit.End && edit.Text != "" && !strings.HasSuffix(edit.Text, "\n") {
 			continue
 		}
 		less := &try{edits: slices.DeleteFunc(slices.Clone(t.edits), func(other replica.Patch) bool { return other == edit })}

@@ -62,6 +62,7 @@ type search struct {
 	rng      *rand.Rand
 	style    replica.Style
 	loans    []*inputs.Site // to be tried each by itself, before anything else
+	acts     bool           // the tests act outside their process, so each of their statements must stay, and run once
 	mends    bool           // a try that fails gets a second chance
 
 	stage     *stage

@@ -105,15 +105,20 @@ func (s *stage) with(question string, r *replica.Replica, t *try, use func(tests
 	return use(s.ids(name, r.Tests))
 }
 
-// imported returns the modules that a question's unedited copy imported as it ran.
-func (s *stage) imported(question string) (modules []string, err error) {
+// conduct is what an unedited copy did as its tests ran.
+type conduct struct {
+	Imported []string // modules
+	Acts     bool     // on a file, a process or an address outside its temporary folder
+}
+
+func (s *stage) conduct(question string) (all conduct, err error) {
 	log, err := os.ReadFile(filepath.Join(s.dir, question, fenceLog))
 	for entries := json.NewDecoder(bytes.NewReader(log)); err == nil && entries.More(); {
-		var entry struct{ Imported []string }
+		var entry conduct
 		err = entries.Decode(&entry)
-		modules = append(modules, entry.Imported...)
+		all = conduct{append(all.Imported, entry.Imported...), all.Acts || entry.Acts}
 	}
-	return modules, err
+	return all, err
 }
 
 // addFinished copies a written replica, which runs by itself as it will in the benchmark.

@@ -70,11 +70,14 @@ func (s *search) takeStage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	imported, err := s.stage.imported(s.folder())
-	if err != nil || len(imported) < manyImports || !s.base.Forked {
-		return err
+	did, err := s.stage.conduct(s.folder())
+	if err == nil && len(did.Imported) >= manyImports && s.base.Forked {
+		if err = s.rehearseAlone(ctx, did.Imported); err == nil {
+			did, err = s.stage.conduct(s.folder())
+		}
 	}
-	return s.rehearseAlone(ctx, imported)
+	s.acts = did.Acts
+	return err
 }
 
 func (s *search) rehearseAlone(ctx context.Context, ahead []string) error {

@@ -26,13 +26,13 @@ type Profile struct {
 	// Unforked says that it needed a process of its own.
 	Unforked bool `json:",omitempty"`
 
-	files     map[string]bool
-	code      []*source.Func // the test with its fixtures and helpers
-	luck      luck
-	evidence  map[luck]string
-	seesPaths bool
-	seededBy  luck // seeds, if a conftest or a helper of the test did
-	drawn     bool // a seeded number has been drawn
+	files       map[string]bool
+	code        []*source.Func // the test with its fixtures and helpers
+	luck        luck
+	evidence    map[luck]string
+	seesPaths   bool
+	helperSeeds bool
+	drawn       bool // a seeded number has been drawn
 }
 
 // Activity is what a function did.
@@ -96,6 +96,11 @@ func (o *Observation) Activity(name string) *Activity {
 		all = append(all, profile.Funcs[name])
 	}
 	return Sum(all...)
+}
+
+// HelpersSeed reports whether test code outside the tests' own files, such as a conftest, seeded a generator.
+func (o *Observation) HelpersSeed() bool {
+	return slices.ContainsFunc(o.Profiles, func(p *Profile) bool { return p.helperSeeds })
 }
 
 // Files returns the repository's files whose functions ran.
@@ -292,8 +297,8 @@ func (p *Profile) note(found finding, event *trace.Event) {
 			p.evidence[kind] = event.Func.Name + " uses " + found.name
 		}
 	}
-	if p.luck |= l; source.IsTest(event.Func.File.Path) && event.Func.File.Path != collector.FileOf(event.Test.ID) {
-		p.seededBy |= l & seeds
+	if p.luck |= l; l&seeds != 0 && source.IsTest(event.Func.File.Path) && event.Func.File.Path != collector.FileOf(event.Test.ID) {
+		p.helperSeeds = true
 	}
 }
 

@@ -99,12 +99,12 @@ func (v *Vetter) CollectingLate(files []string) *Vetter {
 }
 
 // Copies returns a Vetter for copies of tests, which may run longer. Their conftest files lie outside the
-// repository and are not traced, so they are taken to seed what those of the given originals did.
-func (v *Vetter) Copies(originals ...*Profile) *Vetter {
+// repository and are not traced, so it must be told whether they seed: see Observation.HelpersSeed.
+func (v *Vetter) Copies(seeded bool) *Vetter {
 	copies := *v
 	copies.room = VariantRoom
-	for _, profile := range originals {
-		copies.seeded |= profile.seededBy
+	if seeded {
+		copies.seeded = seeds
 	}
 	return &copies
 }

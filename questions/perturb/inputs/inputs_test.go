@@ -182,6 +182,18 @@ def test_unknown(database):
 def test_marked():
     f(marked)
 
+@pytest.mark.network
+class TestMarked:
+    def test_in_a_marked_class(self):
+        f(marked)
+
+class TestMocked:
+    def setUp(self):
+        mock.patch(sender).start()
+
+    def test_behind_a_mock(self):
+        f(mocked)
+
 def test_skips():
     pytest.skip()
     f(skipped)

@@ -18,10 +18,8 @@ const (
 )
 
 var (
-	// onlyMarks matches a decorator that does not change what a test's statements do, or whether they can run.
-	onlyMarks = regexp.MustCompile(`^(pytest\.)?mark\.`)
-	hinders   = regexp.MustCompile(`(^|\.)(skip(if|Test)?|xfail|usefixtures)$`)
-	name      = regexp.MustCompile(`[\pL_][\pL\d_]*`)
+	skipping = regexp.MustCompile(`^(skip(Test)?|xfail)$`)
+	name     = regexp.MustCompile(`[\pL_][\pL\d_]*`)
 )
 
 // loan is what another test of the file can add to a test.
@@ -78,11 +76,7 @@ func (in *Inputs) borrowedCases(r *replica.Replica, m *replica.Module, test *sou
 
 // lendable returns what of another test is safe and could run in this one, or nil, and the fixtures that this one lacks for it.
 func (in *Inputs) lendable(r *replica.Replica, m *replica.Module, lender, test *source.Node) (l *loan, fixtures []string) {
-	if !isTest(lender) || lender == test || lender.Type != test.Type && lender.Is("AsyncFunctionDef") || !ownLines(m, lender.List("body")) ||
-		slices.ContainsFunc(lender.List("decorator_list"), func(mark *source.Node) bool {
-			head, _, _ := strings.Cut(m.Source(mark), "(")
-			return !onlyMarks.MatchString(head) || hinders.MatchString(head) || replica.Keyword(mark, "indirect") != nil
-		}) {
+	if !isTest(lender) || lender == test || lender.Type != test.Type && lender.Is("AsyncFunctionDef") || !ownLines(m, lender.List("body")) || !runsAlike(m, lender, test) {
 		return nil, nil
 	}
 	l = &loan{replica: r, module: m, tables: m.TablesOf(lender)}
@@ -106,6 +100,25 @@ func (in *Inputs) lendable(r *replica.Replica, m *replica.Module, lender, test *
 		return nil, nil
 	}
 	return l, fixtures
+}
+
+// runsAlike reports whether a lender has nothing that the test lacks and that may keep it from running or
+// make it safe: a mark, another decorator, or a mock that its class sets up.
+func runsAlike(m *replica.Module, lender, test *source.Node) bool {
+	shared := sources(m, test.List("decorator_list"))
+	for n := lender; n.Parent != nil && !n.Contains(test.Span); n = n.Parent {
+		differs := slices.ContainsFunc(n.List("decorator_list"), func(mark *source.Node) bool {
+			name := replica.Callee(mark)
+			plain := n == lender && name == "parametrize" && replica.Keyword(mark, "indirect") == nil || name == "filterwarnings"
+			return !plain && !slices.Contains(shared, m.Source(mark))
+		})
+		if differs || n != lender && (!n.Is("ClassDef") || slices.ContainsFunc(n.List("body"), func(member *source.Node) bool {
+			return !isTest(member) && (callsOutward(m, member) || slices.Contains(binds(member), "pytestmark"))
+		})) {
+			return false
+		}
+	}
+	return true
 }
 
 // safeFixtures reports whether fixtures are the tests' own, and they and theirs act on nothing outside the process.
@@ -161,7 +174,7 @@ func (l *loan) text(e *editor) string {
 
 func skips(stmt *source.Node) (found bool) {
 	stmt.Inspect(func(n *source.Node) bool {
-		found = found || hinders.MatchString(replica.Callee(n))
+		found = found || skipping.MatchString(replica.Callee(n))
 		return !found
 	})
 	return found

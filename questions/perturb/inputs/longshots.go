@@ -38,7 +38,7 @@ func (in *Inputs) AddLongShots(r *replica.Replica, guide Guide) {
 				for _, argument := range argumentsOf(n) {
 					arguments = append(arguments, &Site{Module: m, Node: argument, Weight: weight, edits: []edit{(*editor).retype}})
 				}
-			case len(binds(n)) == 0 && !replica.Has(n, "Yield") && ownLines(m, n.Parent.List(n.Field)) && hasCompany(m, n):
+			case len(binds(n)) == 0 && n.Field != "finalbody" && !replica.Has(n, "Yield") && ownLines(m, n.Parent.List(n.Field)) && hasCompany(m, n):
 				steps = append(steps, &Site{Module: m, Node: n, Weight: weight, Narrow: true, patch: func(*editor) (replica.Patch, bool) {
 					return m.Over(n, n, ""), true
 				}})

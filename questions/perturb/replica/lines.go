@@ -37,6 +37,8 @@ func (m *Module) Requesting(test *source.Node, fixtures []string) Patch {
 	if params := test.Child("args").List("args"); len(params) > 0 {
 		_, at = m.Range(params[len(params)-1])
 		text = ", " + text
+	} else if len(test.Child("args").Children) > 0 {
+		text += ", "
 	}
 	return Patch{m, at, at, text}
 }
