@@ -25,12 +25,8 @@ const pendingDir = ".pending"
 // guideEvents bounds the run of an original, which may import here what its harvest's process had loaded.
 const guideEvents = 20 * vet.MaxEvents
 
-var (
-	// packageName matches a module's name up to its last part, if the module is a replica's or a test's.
-	packageName = regexp.MustCompile(`\b(v[0-9a-f]{12}|` + unedited + `)\.(\w+\.)*|\b(\w+\.)*(tests?|test_\w+|conftest)\.(\w+\.)*`)
-	// machinePath matches what no report may hold.
-	machinePath = regexp.MustCompile(`(^|[\s'"(\[=])/[^\s'":]*/| at 0x[0-9a-f]+`)
-)
+// machinePath matches what no report may hold.
+var machinePath = regexp.MustCompile(`(^|[\s'"(\[=])/[^\s'":]*/| at 0x[0-9a-f]+`)
 
 // maker makes the variants of one repository's questions.
 type maker struct {

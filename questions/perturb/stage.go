@@ -18,7 +18,8 @@ import (
 var fence []byte
 
 const (
-	unedited = "unedited"     // the package of the copy whose inputs are the original's
+	// unedited is the package of the copy whose inputs are the original's. It has the form of a try's name, which an answer may show.
+	unedited = "v000000000000"
 	fenceLog = "unedited.log" // beside it, what it did
 )
 
