@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,6 +82,17 @@ def settled():
         pass
     inner.append(inner)
 
+def passed_down(layers, change):
+    for layer in layers:
+        pass
+    layer["k"] = change
+
+def settled_across_calls():
+    class Mimic:
+        def __repr__(self):
+            return "1"
+    for first, change in [(1, 1)] * 12 + [(1, True), (Mimic(), 1.0), (1, Mimic())]:
+        passed_down(({}, {"k": first}), change)
 
 def aliased():
     items, table, nested = [1, 2], {"k": 1}, ([],)
@@ -146,7 +158,7 @@ import app
 
 def test_all():
     app.settled(), app.aliased(), app.named(), app.separators(), app.same_and_fresh(), app.comprehension_recurses(2), app.footprint()
-    app.started_in_handler([])
+    app.started_in_handler([]), app.settled_across_calls()
     with pytest.raises(KeyError):
         app.first_leaves()
 `
@@ -182,6 +194,9 @@ func TestSubtleValuesAndExceptions(t *testing.T) {
 				grids = append(grids, "[["+first+"], {'k': (2, [])}]")
 			}
 			assert.Equal(t, append(grids, "[[0], {'k': (2, [[...]])}]"), history(events["settled"], "grid"), mode)
+			layers := func(value string) string { return "({}, {'k': " + value + "})" }
+			calls := append(slices.Repeat([]string{layers("1")}, 13), layers("True"), layers("1"), layers("1.0"), layers("1"))
+			assert.Equal(t, calls, history(events["passed_down"], "layers"), mode)
 			// Equal parts of another type, and changes through an alias, are changes. An equal copy is none.
 			assert.Equal(t, []string{"[1, 2]", "[1.0, 2]", "[2, 1.0]"}, history(events["aliased"], "items"), mode)
 			assert.Equal(t, []string{"{'k': 1}", "{'k': True}"}, history(events["aliased"], "table"), mode)

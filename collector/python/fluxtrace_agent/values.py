@@ -17,7 +17,8 @@ LIMIT = 0  # Characters kept of a repr. Go sets it.
 _HUGE = 1 << 22  # A repr this long is not taken again while the name holds the same object.
 _SIZED = (str, bytes, bytearray, list, tuple, dict, set, frozenset, deque, range)
 _SCALARS = frozenset((int, str, float, bool, bytes, type(None)))
-_SETTLED = 8  # Equal reprs in a row, after which a nested collection is likely to be only read.
+_SETTLED = 8  # Sightings of a nested collection's repr, in any frames, after which it is likely to be only read.
+_REMEMBERED = 256  # such reprs
 _UNSEEN = object()
 _name_of = type.__dict__["__name__"].__get__  # A metaclass may override the attribute.
 # The built-in exceptions whose text comes from their arguments alone, by the id of their class.
@@ -26,6 +27,7 @@ _PLAIN_EXCEPTIONS = {
     id(kind): kind.__name__ for kind in vars(builtins).values() if type(kind) is type and kind.__str__ in _PLAIN_STRS
 }
 _checked: set[tuple[str, int]] = set()
+_sightings: dict[str, tuple[int, tuple[bytes, ...]]] = {}
 
 
 def type_name(value: object) -> str:
@@ -165,24 +167,35 @@ def _pack(value: Any, checked: bool) -> bytes:
         return b""
 
 
+def _settled(text: str, value: Any) -> tuple[bytes, ...]:
+    """Return marshals that only values with this repr have. They differ with the reference counts of the parts."""
+    if len(_sightings) > _REMEMBERED:
+        _sightings.clear()
+    count, packs = _sightings.get(text, (1, ()))
+    if _SETTLED <= count < 2 * _SETTLED and "..." not in text and not other_threads() and (pack := _pack(value, False)):
+        packs += (pack,)
+    _sightings[text] = count + 1, packs
+    return packs
+
+
 class _Shown:
     """An object's repr, with what is quicker to compare: a flat collection's parts, or a nested one's marshal."""
 
-    __slots__ = ("huge", "kind", "packed", "parts", "repeats", "shown", "values")
+    __slots__ = ("huge", "kind", "packed", "parts", "shown", "values")
 
     def __init__(self, kind: type) -> None:
         self.kind = kind
         self.shown = "", "new"
-        self.huge = self.repeats = 0
-        self.packed = b""
+        self.huge = 0
+        self.packed: tuple[bytes, ...] = ()
         self.parts: tuple[object, ...] | None = None
         self.values: tuple[object, ...] = ()
 
     def update(self, name: str, value: Any, measure: bool) -> str:
-        if self.huge and self.huge == id(value) or self.packed and self.packed == _pack(value, checked=True):
+        if self.huge and self.huge == id(value) or self.packed and _pack(value, checked=True) in self.packed:
             return ""
-        kind, parts, self.packed = self.kind, None, b""
-        if (kind is list or kind is dict or kind is tuple or kind is set) and len(value) * 3 <= LIMIT:
+        kind, parts, self.packed = self.kind, None, ()
+        if collection := (kind is list or kind is dict or kind is tuple or kind is set) and len(value) * 3 <= LIMIT:
             # Taken before the repr, so that another thread's change between the two is seen next time.
             parts, self.values = tuple(value), tuple(value.values()) if kind is dict else ()
             try:
@@ -193,11 +206,9 @@ class _Shown:
                 self.values = ()
         self.parts, last, self.shown = parts, self.shown, _show(value, name)
         text, flaw = self.shown
+        if collection and parts is None and not flaw and len(text) <= LIMIT:
+            self.packed = _settled(text, value)
         if self.shown == last and not (flaw and measure):
-            self.repeats += 1
-            if self.repeats == _SETTLED and not flaw and "..." not in text and not other_threads():
-                self.packed = _pack(value, checked=False)
             return ""
-        self.repeats = 0
         self.huge = id(value) if len(text) >= _HUGE and not issubclass(kind, _SIZED) else 0
         return f"\1={name}\4{_encode(value, measure, text, flaw)}"
