@@ -126,7 +126,8 @@ class Fence:
         # charged with events that its original was not.
         if self.edited:
             load([name for names in self.noted("imported") for name in names])
-        self.loaded = set(sys.modules)
+        else:  # In a fork, to touch each name is to copy its page.
+            self.loaded = set(sys.modules)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self) -> Generator[None]:
@@ -134,6 +135,8 @@ class Fence:
         self.start_clock()
         yield
         signal.setitimer(signal.ITIMER_PROF, 0)
+        if self.edited:
+            return
         imported = [name for name in list(sys.modules) if name not in self.loaded and not name.startswith(self.package)]
         self.loaded.update(imported)
         self.note(seconds=time.process_time(), imported=imported)
@@ -173,3 +176,4 @@ pytest.OptionGroup.addoption = add_option_once  # type: ignore[method-assign]
 sys.dont_write_bytecode = True
 if SETTINGS["search"]:
     tempfile.tempdir = TEMP
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Or its idle threads spin on the other searches' cores.

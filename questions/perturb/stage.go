@@ -5,9 +5,10 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 
 	"github.com/fluxtrace/fluxtrace/collector"
 	"github.com/fluxtrace/fluxtrace/questions/perturb/replica"
@@ -59,17 +60,20 @@ func newStage(settings fenceSettings) (*stage, error) {
 	return &stage{dir: dir}, nil
 }
 
+// warmPackage names the copy of a question's tests that a stage's process imports.
+func warmPackage(question string) string { return "v" + question }
+
 // newSearchStage returns a stage whose process has imported what the replicas import, and the modules
-// ahead. The replicas have the same options.
-func newSearchStage(replicas []*replica.Replica, ahead []string) (*stage, error) {
+// ahead. The replicas, by their questions' folders, have the same options.
+func newSearchStage(replicas map[string]*replica.Replica, ahead []string) (*stage, error) {
 	settings := forSearch
 	settings.Ahead = ahead
 	s, err := newStage(settings)
 	if err != nil {
 		return nil, err
 	}
-	for i, r := range replicas {
-		name := filepath.Join("warm", "warm"+strconv.Itoa(i))
+	for _, question := range slices.Sorted(maps.Keys(replicas)) {
+		r, name := replicas[question], filepath.Join("warm", warmPackage(question))
 		s.files = append(s.files, collector.FilesOf(s.ids(name, r.Tests))...)
 		dir := filepath.Join(s.dir, name)
 		// With options of its own, pytest would not look up to the fence.
@@ -99,8 +103,9 @@ func prefixed(folder string, tests []string) []string {
 // with has a try in a question's folder for as long as use takes.
 func (s *stage) with(question string, r *replica.Replica, t *try, use func(tests []string) error) error {
 	name := filepath.Join(question, t.name)
-	defer os.RemoveAll(filepath.Join(s.dir, name))
-	if err := r.Write(filepath.Join(s.dir, name), t.edits); err != nil {
+	dir := filepath.Join(s.dir, name)
+	defer os.RemoveAll(dir)
+	if err := errors.Join(r.Write(dir, t.edits), r.Borrow(dir, warmPackage(question), t.edits)); err != nil {
 		return err
 	}
 	return use(s.ids(name, r.Tests))

@@ -41,10 +41,10 @@ func (m *maker) sharedStage(ctx context.Context, original questions.Record, conf
 	if stage := m.stages.made[key]; stage != nil {
 		return stage, nil
 	}
-	var replicas []*replica.Replica
+	replicas := map[string]*replica.Replica{}
 	for _, record := range m.records[key.batch*batchSize : min((key.batch+1)*batchSize, len(m.records))] {
 		if r, err := m.gather(ctx, record); err == nil && r.Config() == config { // Its own search reports an error.
-			replicas = append(replicas, r)
+			replicas[folderOf(record)] = r
 		}
 	}
 	if ctx.Err() != nil {
@@ -70,10 +70,10 @@ func (s *search) takeStage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	did, err := s.stage.conduct(s.folder())
+	did, err := s.stage.conduct(folderOf(s.original))
 	if err == nil && len(did.Imported) >= manyImports && s.base.Forked {
 		if err = s.rehearseAlone(ctx, did.Imported); err == nil {
-			did, err = s.stage.conduct(s.folder())
+			did, err = s.stage.conduct(folderOf(s.original))
 		}
 	}
 	s.acts = did.Acts
@@ -81,7 +81,7 @@ func (s *search) takeStage(ctx context.Context) error {
 }
 
 func (s *search) rehearseAlone(ctx context.Context, ahead []string) error {
-	own, err := newSearchStage([]*replica.Replica{s.replica}, ahead)
+	own, err := newSearchStage(map[string]*replica.Replica{folderOf(s.original): s.replica}, ahead)
 	if err != nil {
 		return err
 	}
@@ -106,11 +106,11 @@ func (s *search) rehearse(ctx context.Context, on *stage) (err error) {
 	return questions.Refuse(CopyFails, "a copy with the same inputs has no answer (%s): %s", refusal.Reason, refusal.Detail)
 }
 
-// folder is the question's on a stage. An id may be any text.
-func (s *search) folder() string { return suite.Digest(s.original.ID)[:12] }
+// folderOf returns a question's folder on a stage. An id may be any text.
+func folderOf(question questions.Record) string { return suite.Digest(question.ID)[:12] }
 
 func (s *search) glance(ctx context.Context, t *try) error {
-	return s.stage.with(s.folder(), s.replica, t, func(tests []string) (err error) {
+	return s.stage.with(folderOf(s.original), s.replica, t, func(tests []string) (err error) {
 		t.glimpse, err = s.copies.Glance(ctx, tests, s.plan)
 		return err
 	})

@@ -50,6 +50,7 @@ func (r *Replica) relink(ctx context.Context, m *Module, stmt *source.Node) erro
 			if err := r.load(ctx, file); err != nil {
 				return err
 			}
+			m.imports = append(m.imports, file)
 			changed, part = true, "from "+relative(m, path.Dir(place))+" import "+path.Base(place)
 		}
 		if as != "" {
@@ -96,6 +97,7 @@ func (r *Replica) relinkFrom(ctx context.Context, m *Module, stmt *source.Node) 
 			return err
 		}
 	}
+	m.imports = append(m.imports, files...)
 	if target != strings.Repeat(".", level)+name {
 		start, _ := m.Range(stmt)
 		first, _ := m.Range(stmt.Child("names"))

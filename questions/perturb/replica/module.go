@@ -15,9 +15,10 @@ type Module struct {
 	Tree   *source.Node
 	Tables []*Table // those whose cases keep their ids whatever their values
 
-	moves   []Patch // what lets it run elsewhere: imports, and the removal of other tests
-	relaxes []Patch // what lets it run on other inputs
-	touched []bool  // for each byte, whether one of those patches replaces it
+	moves   []Patch  // what lets it run elsewhere: imports, and the removal of other tests
+	relaxes []Patch  // what lets it run on other inputs
+	touched []bool   // for each byte, whether one of those patches replaces it
+	imports []string // the names of other modules of the replica
 }
 
 // Patch replaces a range of a module's original text.
