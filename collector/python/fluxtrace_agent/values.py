@@ -167,12 +167,12 @@ def _pack(value: Any, checked: bool) -> bytes:
         return b""
 
 
-def _settled(text: str, value: Any) -> tuple[bytes, ...]:
+def _settled(text: str, value: Any, alone: bool) -> tuple[bytes, ...]:
     """Return marshals that only values with this repr have. They differ with the reference counts of the parts."""
     if len(_sightings) > _REMEMBERED:
         _sightings.clear()
     count, packs = _sightings.get(text, (1, ()))
-    if _SETTLED <= count < 2 * _SETTLED and "..." not in text and not other_threads() and (pack := _pack(value, False)):
+    if _SETTLED <= count < 2 * _SETTLED and alone and "..." not in text and (pack := _pack(value, False)):
         packs += (pack,)
     _sightings[text] = count + 1, packs
     return packs
@@ -181,18 +181,20 @@ def _settled(text: str, value: Any) -> tuple[bytes, ...]:
 class _Shown:
     """An object's repr, with what is quicker to compare: a flat collection's parts, or a nested one's marshal."""
 
-    __slots__ = ("huge", "kind", "packed", "parts", "shown", "values")
+    __slots__ = ("huge", "kind", "packed", "parts", "shown", "size", "values")
 
     def __init__(self, kind: type) -> None:
         self.kind = kind
         self.shown = "", "new"
-        self.huge = 0
+        self.huge = self.size = 0
         self.packed: tuple[bytes, ...] = ()
         self.parts: tuple[object, ...] | None = None
         self.values: tuple[object, ...] = ()
 
     def update(self, name: str, value: Any, measure: bool) -> str:
-        if self.huge and self.huge == id(value) or self.packed and _pack(value, checked=True) in self.packed:
+        if self.huge and self.huge == id(value):
+            return ""
+        if self.packed and len(value) == self.size and _pack(value, checked=True) in self.packed:
             return ""
         kind, parts, self.packed = self.kind, None, ()
         if collection := (kind is list or kind is dict or kind is tuple or kind is set) and len(value) * 3 <= LIMIT:
@@ -204,10 +206,12 @@ class _Shown:
                 parts = None
             if parts is None:
                 self.values = ()
+        nested = collection and parts is None
+        alone = nested and not other_threads()  # Asked before the repr, since a thread may change it and then end.
         self.parts, last, self.shown = parts, self.shown, _show(value, name)
         text, flaw = self.shown
-        if collection and parts is None and not flaw and len(text) <= LIMIT:
-            self.packed = _settled(text, value)
+        if nested and not flaw and len(text) <= LIMIT:
+            self.size, self.packed = len(value), _settled(text, value, alone)
         if self.shown == last and not (flaw and measure):
             return ""
         self.huge = id(value) if len(text) >= _HUGE and not issubclass(kind, _SIZED) else 0
