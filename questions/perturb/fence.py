@@ -89,6 +89,8 @@ class Fence:
     def audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event not in WATCHED or event == "open" and not args[2] & WRITING:
             return
+        if not self.loaded:
+            self.note(opens=True)
         targets, caller = [args[at] for at in WATCHED[event]], sys._getframe(1).f_code.co_name
         paths = []
         if event in ON_FILES:

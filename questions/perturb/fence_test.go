@@ -118,6 +118,16 @@ func TestATryCannotChangeWhatTheOriginalPutsBack(t *testing.T) {
 	did, err := f.conduct("question")
 	require.NoError(t, err)
 	assert.True(t, did.Acts)
+	assert.False(t, did.Opens)
+}
+
+func TestWhatACopyOpensAsItIsImportedIsNoted(t *testing.T) {
+	f := newFenced(t, forSearch)
+	f.passes(unedited, "import tempfile\nLOG = open(tempfile.mkdtemp() + '/log', 'w')\ndef test_it(): pass\n")
+	did, err := f.conduct("question")
+	require.NoError(t, err)
+	assert.True(t, did.Opens)
+	assert.False(t, did.Acts)
 }
 
 func TestWhatTheOriginalImportsIsLoadedAheadOfTheTries(t *testing.T) {

@@ -45,7 +45,12 @@ def measure(text):
 `,
 	"conftest.py":       "def pytest_configure():\n    pass\n",
 	"tests/conftest.py": "import pytest\n\n\n@pytest.fixture\ndef start():\n    return 6\n",
-	"tests/test_fixture.py": `import steps
+	// A try that took this helper from its parent would find the name taken.
+	"tests/names.py": "TAKEN = set()\n\n\ndef take(name):\n    if name in TAKEN:\n        raise KeyError(name)\n    TAKEN.add(name)\n",
+	"tests/test_fixture.py": `import names
+import steps
+
+names.take(__name__.rpartition(".")[2])
 
 
 def test_fixture(start):

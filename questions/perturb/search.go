@@ -1,7 +1,6 @@
 package perturb
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"hash/fnv"
@@ -63,6 +62,7 @@ type search struct {
 
 	stage     *stage
 	ownStages []*stage
+	borrows   bool // see replica.Replica.Borrow
 
 	base     *vet.Glimpse    // of the unedited copy
 	taken    map[string]bool // the answers that a variant may not have
@@ -202,7 +202,7 @@ func (s *search) vet(ctx context.Context, tries []*try) error {
 		if err := s.trim(ctx, t); err != nil {
 			return err
 		}
-		switch err := s.stage.with(folderOf(s.original), s.replica, t, func(tests []string) error { return s.screen(ctx, t, tests) }); {
+		switch err := s.stage.with(folderOf(s.original), s.replica, t, false, func(tests []string) error { return s.screen(ctx, t, tests) }); {
 		case err != nil:
 			if err := s.reject(t, err); err != nil {
 				return err
@@ -220,7 +220,7 @@ func (s *search) screen(ctx context.Context, t *try, tests []string) (err error)
 	if t.candidate, err = assess(ctx, s.copies, tests, s.original.Spec); err != nil {
 		return err
 	}
-	if !bytes.Equal(t.candidate.Record.Answer, t.glimpse.Answer) {
+	if plain(t.candidate.Record.Answer, t.candidate.Record.Tests) != t.answer {
 		return questions.Refuse(questions.Unrepeatable, "a second run gives another answer")
 	}
 	return s.copies.Foretaste(ctx, t.candidate, s.plan)

@@ -21,7 +21,8 @@ var fence []byte
 const (
 	// unedited is the package of the copy whose inputs are the original's. It has the form of a try's name, which an answer may show.
 	unedited = "v000000000000"
-	fenceLog = "unedited.log" // beside it, what it did
+	fenceLog = "unedited.log"  // beside it, what it did
+	borrower = "v000000000001" // the same with borrowed helpers
 )
 
 // fenceSettings are what fence.py is told.
@@ -100,12 +101,16 @@ func prefixed(folder string, tests []string) []string {
 	return ids
 }
 
-// with has a try in a question's folder for as long as use takes.
-func (s *stage) with(question string, r *replica.Replica, t *try, use func(tests []string) error) error {
+// with has a try in a question's folder for as long as use takes. It may borrow from the question's warm package.
+func (s *stage) with(question string, r *replica.Replica, t *try, borrow bool, use func(tests []string) error) error {
 	name := filepath.Join(question, t.name)
 	dir := filepath.Join(s.dir, name)
 	defer os.RemoveAll(dir)
-	if err := errors.Join(r.Write(dir, t.edits), r.Borrow(dir, warmPackage(question), t.edits)); err != nil {
+	err := r.Write(dir, t.edits)
+	if err == nil && borrow {
+		err = r.Borrow(dir, warmPackage(question), t.edits)
+	}
+	if err != nil {
 		return err
 	}
 	return use(s.ids(name, r.Tests))
@@ -115,6 +120,7 @@ func (s *stage) with(question string, r *replica.Replica, t *try, use func(tests
 type conduct struct {
 	Imported []string // modules
 	Acts     bool     // on a file, a process or an address outside its temporary folder
+	Opens    bool     // any of those, or a temporary file, as it is imported
 }
 
 func (s *stage) conduct(question string) (all conduct, err error) {
@@ -122,7 +128,7 @@ func (s *stage) conduct(question string) (all conduct, err error) {
 	for entries := json.NewDecoder(bytes.NewReader(log)); err == nil && entries.More(); {
 		var entry conduct
 		err = entries.Decode(&entry)
-		all = conduct{append(all.Imported, entry.Imported...), all.Acts || entry.Acts}
+		all = conduct{append(all.Imported, entry.Imported...), all.Acts || entry.Acts, all.Opens || entry.Opens}
 	}
 	return all, err
 }

@@ -76,7 +76,22 @@ func (s *search) takeStage(ctx context.Context) error {
 			did, err = s.stage.conduct(folderOf(s.original))
 		}
 	}
-	s.acts = did.Acts
+	// What a lent helper has opened would be shared by all tries, and out of the fence's sight.
+	if s.acts = did.Acts; err == nil && !did.Opens && s.base.Forked && s.replica.CanBorrow() {
+		err = s.rehearseBorrowing(ctx)
+	}
+	return err
+}
+
+// rehearseBorrowing lets glances borrow helpers if that changes nothing. It does where a test module registers with one.
+func (s *search) rehearseBorrowing(ctx context.Context) error {
+	s.borrows = true
+	t := &try{name: borrower}
+	err := s.glance(ctx, t)
+	s.borrows = t.glimpse != nil && t.glimpse.Path == s.base.Path && plain(t.glimpse.Answer, t.glimpse.Tests) == plain(s.base.Answer, s.base.Tests)
+	if vet.AsRefusal(err) != nil {
+		return nil
+	}
 	return err
 }
 
@@ -110,7 +125,7 @@ func (s *search) rehearse(ctx context.Context, on *stage) (err error) {
 func folderOf(question questions.Record) string { return suite.Digest(question.ID)[:12] }
 
 func (s *search) glance(ctx context.Context, t *try) error {
-	return s.stage.with(folderOf(s.original), s.replica, t, func(tests []string) (err error) {
+	return s.stage.with(folderOf(s.original), s.replica, t, s.borrows, func(tests []string) (err error) {
 		t.glimpse, err = s.copies.Glance(ctx, tests, s.plan)
 		return err
 	})

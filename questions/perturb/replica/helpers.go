@@ -14,6 +14,7 @@ import (
 // Borrow has a written replica take the helpers that its edits do not bear on from another copy, the
 // package lender. A process that has imported that one then need not run them again.
 func (r *Replica) Borrow(dir, lender string, edits []Patch) error {
+	_, edits = r.withDocuments(edits)
 	for _, m := range r.unchangedHelpers(edits) {
 		name := lender + "." + strings.ReplaceAll(strings.TrimSuffix(m.Name, ".py"), "/", ".")
 		text := fmt.Sprintf("import importlib, sys\nsys.modules[__name__] = importlib.import_module(%q)\n", name)
@@ -23,6 +24,9 @@ func (r *Replica) Borrow(dir, lender string, edits []Patch) error {
 	}
 	return nil
 }
+
+// CanBorrow reports whether Borrow has anything to take.
+func (r *Replica) CanBorrow() bool { return len(r.unchangedHelpers(nil)) > 0 }
 
 // unchangedHelpers returns the modules that do the same in each copy: they read no data beside them, and import only each other.
 func (r *Replica) unchangedHelpers(edits []Patch) []*Module {
