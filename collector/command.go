@@ -33,7 +33,7 @@ func (p *Project) pytest(how launch, scratch string, plugin Plugin) *exec.Cmd {
 	args := []string{"-m", "pytest", "-o", "cache_dir=" + filepath.Join(scratch, "cache"), "--no-header", "--color=no", "--tb=short"}
 	env := slices.Concat(p.env, how.Env, []string{ // The last of a name wins.
 		"PYTHONHASHSEED=" + how.HashSeed,
-		"PYTHONPYCACHEPREFIX=" + filepath.Join(p.cache, "bytecode"),
+		"PYTHONPYCACHEPREFIX=" + p.Bytecode,
 		"PYTEST_DEBUG_TEMPROOT=" + scratch,
 		"HYPOTHESIS_STORAGE_DIRECTORY=" + filepath.Join(scratch, "hypothesis"),
 		"COVERAGE_FILE=" + filepath.Join(scratch, "coverage"),

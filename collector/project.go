@@ -84,6 +84,9 @@ type Project struct {
 	Config Config
 	Python *python.Interpreter
 	Source *source.Index
+	// Bytecode is the folder that takes the place of __pycache__. Each release of Python has its own:
+	// patch releases accept each other's files, but compile some source to other code.
+	Bytecode string
 
 	cache    string
 	env      []string
@@ -112,6 +115,7 @@ func Open(ctx context.Context, config Config) (*Project, error) {
 		return nil, err
 	}
 	p.Source = source.NewIndex(root, p.Python.Path, p.Python.Version, filepath.Join(p.cache, "source"))
+	p.Bytecode = filepath.Join(p.cache, "bytecode", p.Python.Version)
 	return p, nil
 }
 

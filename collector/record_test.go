@@ -176,6 +176,14 @@ func TestTestsGetTheCollectorThatTheirImportsLeft(t *testing.T) {
 	}
 }
 
+func TestNoOtherReleaseOfPythonSharesTheBytecode(t *testing.T) {
+	const test = "import pathlib, platform, app\ndef test_it():\n    app.f()\n    assert platform.python_version() in pathlib.Path(app.__spec__.cached).parts\n"
+	pythontest.Each(t, func(t *testing.T, python string) {
+		events := record(t, open(t, python, map[string]string{"app.py": "def f(): pass\n", "test_app.py": test}), collector.Request{})
+		assert.NotEmpty(t, events["f"])
+	})
+}
+
 func TestAnIdThatAKeptProcessLacksIsRefusedAtOnce(t *testing.T) {
 	project := open(t, pythontest.Default(t), map[string]string{"test_app.py": "def test_it(): pass\n"})
 	_, err := project.Record(t.Context(), collector.Request{Tests: []string{"test_app.py::test_it[0x1]"}, Fork: true, Collect: []string{"test_app.py"}}, io.Discard)

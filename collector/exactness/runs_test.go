@@ -76,8 +76,10 @@ func (s subject) env() []string {
 func (s subject) truth(t *testing.T) []*testRun {
 	t.Helper()
 	out := filepath.Join(t.TempDir(), "truth.jsonl")
+	interpreter, err := python.Find(t.Context(), "", s.python)
+	require.NoError(t, err)
 	env, _, err := python.Environ(append(s.env(), "PYTHONHASHSEED=0", "TRUTH_OUT="+out,
-		"PYTHONPYCACHEPREFIX="+filepath.Join(pythontest.Root(), ".cache", "bytecode"),
+		"PYTHONPYCACHEPREFIX="+filepath.Join(pythontest.Root(), ".cache", "bytecode", interpreter.Version),
 		"HYPOTHESIS_STORAGE_DIRECTORY="+t.TempDir(), "TRUTH_UNDER="+strings.Join(s.under, ":")))
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), s.python, slices.Concat(

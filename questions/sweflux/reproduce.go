@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/fluxtrace/fluxtrace/collector"
-	"github.com/fluxtrace/fluxtrace/collector/python"
 	"github.com/fluxtrace/fluxtrace/collector/render"
 	"github.com/fluxtrace/fluxtrace/collector/trace"
 )
@@ -76,15 +75,11 @@ func Open(ctx context.Context, config Config) (*Reproducer, error) {
 	}
 	// Published scripts pipe pytest into tee.
 	config.Python, config.NoTTY, config.Timeout = project.Python.Path, true, cmp.Or(config.Timeout, DefaultTimeout)
-	cache, err := python.CacheDir()
-	if err != nil {
-		return nil, err
-	}
 	stage, err := newStage(project.Root)
 	if err != nil {
 		return nil, err
 	}
-	return &Reproducer{config, project.Python.Version, filepath.Join(cache, "bytecode"), stage}, nil
+	return &Reproducer{config, project.Python.Version, project.Bytecode, stage}, nil
 }
 
 // Close removes the scratch copy, and its bytecode from the cache.
