@@ -21,8 +21,8 @@ _SETTLED = 8  # Sightings of a nested collection's repr, in any frames, after wh
 _REMEMBERED = 256  # such reprs
 _UNSEEN = object()
 _name_of = type.__dict__["__name__"].__get__  # A metaclass may override the attribute.
-# The built-in exceptions whose text comes from their arguments alone, by the id of their class.
 _PLAIN_STRS: list[object] = [BaseException.__str__, KeyError.__str__, AttributeError.__str__, NameError.__str__]
+# The built-in exceptions whose text comes from their arguments alone, by the id of their class.
 _PLAIN_EXCEPTIONS = {
     id(kind): kind.__name__ for kind in vars(builtins).values() if type(kind) is type and kind.__str__ in _PLAIN_STRS
 }
