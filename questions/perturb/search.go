@@ -62,7 +62,7 @@ type search struct {
 
 	stage     *stage
 	ownStages []*stage
-	borrows   bool // see replica.Replica.Borrow
+	lender    string // of helpers, for glances: see replica.Replica.WriteBorrowing
 
 	base     *vet.Glimpse    // of the unedited copy
 	taken    map[string]bool // the answers that a variant may not have
@@ -202,7 +202,7 @@ func (s *search) vet(ctx context.Context, tries []*try) error {
 		if err := s.trim(ctx, t); err != nil {
 			return err
 		}
-		switch err := s.stage.with(folderOf(s.original), s.replica, t, false, func(tests []string) error { return s.screen(ctx, t, tests) }); {
+		switch err := s.stage.with(folderOf(s.original), s.replica, t, "", func(tests []string) error { return s.screen(ctx, t, tests) }); {
 		case err != nil:
 			if err := s.reject(t, err); err != nil {
 				return err

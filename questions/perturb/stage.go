@@ -21,8 +21,8 @@ var fence []byte
 const (
 	// unedited is the package of the copy whose inputs are the original's. It has the form of a try's name, which an answer may show.
 	unedited = "v000000000000"
-	fenceLog = "unedited.log"  // beside it, what it did
-	borrower = "v000000000001" // the same with borrowed helpers
+	borrower = "v000000000001" // the same copy, with borrowed helpers
+	fenceLog = "unedited.log"  // beside them, what the unedited one did
 )
 
 // fenceSettings are what fence.py is told.
@@ -101,16 +101,12 @@ func prefixed(folder string, tests []string) []string {
 	return ids
 }
 
-// with has a try in a question's folder for as long as use takes. It may borrow from the question's warm package.
-func (s *stage) with(question string, r *replica.Replica, t *try, borrow bool, use func(tests []string) error) error {
+// with has a try in a question's folder for as long as use takes. It borrows from the lender, if there is one.
+func (s *stage) with(question string, r *replica.Replica, t *try, lender string, use func(tests []string) error) error {
 	name := filepath.Join(question, t.name)
 	dir := filepath.Join(s.dir, name)
 	defer os.RemoveAll(dir)
-	err := r.Write(dir, t.edits)
-	if err == nil && borrow {
-		err = r.Borrow(dir, warmPackage(question), t.edits)
-	}
-	if err != nil {
+	if err := r.WriteBorrowing(dir, lender, t.edits); err != nil {
 		return err
 	}
 	return use(s.ids(name, r.Tests))

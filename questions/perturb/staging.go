@@ -83,12 +83,14 @@ func (s *search) takeStage(ctx context.Context) error {
 	return err
 }
 
-// rehearseBorrowing lets glances borrow helpers if that changes nothing. It does where a test module registers with one.
+// rehearseBorrowing lets glances borrow helpers unless that changes the run, as when a test module adds to a helper's registry.
 func (s *search) rehearseBorrowing(ctx context.Context) error {
-	s.borrows = true
+	s.lender = warmPackage(folderOf(s.original))
 	t := &try{name: borrower}
 	err := s.glance(ctx, t)
-	s.borrows = t.glimpse != nil && t.glimpse.Path == s.base.Path && plain(t.glimpse.Answer, t.glimpse.Tests) == plain(s.base.Answer, s.base.Tests)
+	if t.glimpse == nil || t.glimpse.Path != s.base.Path || plain(t.glimpse.Answer, t.glimpse.Tests) != plain(s.base.Answer, s.base.Tests) {
+		s.lender = ""
+	}
 	if vet.AsRefusal(err) != nil {
 		return nil
 	}
@@ -125,7 +127,7 @@ func (s *search) rehearse(ctx context.Context, on *stage) (err error) {
 func folderOf(question questions.Record) string { return suite.Digest(question.ID)[:12] }
 
 func (s *search) glance(ctx context.Context, t *try) error {
-	return s.stage.with(folderOf(s.original), s.replica, t, s.borrows, func(tests []string) (err error) {
+	return s.stage.with(folderOf(s.original), s.replica, t, s.lender, func(tests []string) (err error) {
 		t.glimpse, err = s.copies.Glance(ctx, tests, s.plan)
 		return err
 	})

@@ -2,30 +2,20 @@ package replica
 
 import (
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fluxtrace/fluxtrace/collector"
 )
 
-// Borrow has a written replica take the helpers that its edits do not bear on from another copy, the
-// package lender. A process that has imported that one then need not run them again.
-func (r *Replica) Borrow(dir, lender string, edits []Patch) error {
-	_, edits = r.withDocuments(edits)
-	for _, m := range r.unchangedHelpers(edits) {
-		name := lender + "." + strings.ReplaceAll(strings.TrimSuffix(m.Name, ".py"), "/", ".")
-		text := fmt.Sprintf("import importlib, sys\nsys.modules[__name__] = importlib.import_module(%q)\n", name)
-		if err := os.WriteFile(filepath.Join(dir, m.Name), []byte(text), 0o644); err != nil {
-			return err
-		}
-	}
-	return nil
+// borrowed returns the text that puts the lender's copy of a module in its place.
+func (m *Module) borrowed(lender string) string {
+	name := lender + "." + strings.ReplaceAll(strings.TrimSuffix(m.Name, ".py"), "/", ".")
+	return fmt.Sprintf("import importlib, sys\nsys.modules[__name__] = importlib.import_module(%q)\n", name)
 }
 
-// CanBorrow reports whether Borrow has anything to take.
+// CanBorrow reports whether WriteBorrowing has anything to take.
 func (r *Replica) CanBorrow() bool { return len(r.unchangedHelpers(nil)) > 0 }
 
 // unchangedHelpers returns the modules that do the same in each copy: they read no data beside them, and import only each other.

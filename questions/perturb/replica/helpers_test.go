@@ -41,8 +41,7 @@ def test_it():
 	at := strings.Index(edited.Text, "1")
 	dir, edits := filepath.Join(folder, "borrower"), []replica.Patch{{Module: edited, Start: at, End: at + 1, Text: "2"}}
 	edits = append(edits, r.Documents()[0].Replace(r.Documents()[0].Tree, "new"))
-	require.NoError(t, r.Write(dir, edits))
-	require.NoError(t, r.Borrow(dir, "lender", edits))
+	require.NoError(t, r.WriteBorrowing(dir, "lender", edits))
 
 	output, err := exec.Command(pythontest.Default(t), "-m", "pytest", "-s", filepath.Join(dir, "tests/test_it.py")).CombinedOutput()
 	require.NoError(t, err, "%s", output)

@@ -206,7 +206,11 @@ func (r *Replica) Diff(edits []Patch) string {
 var coding = regexp.MustCompile(`\A((?:[ \t]*#.*\n|\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+`)
 
 // Write writes the replica, with edits, as the package dir.
-func (r *Replica) Write(dir string, edits []Patch) error {
+func (r *Replica) Write(dir string, edits []Patch) error { return r.WriteBorrowing(dir, "", edits) }
+
+// WriteBorrowing is Write, but the helpers that the edits do not bear on come from another copy, the package
+// lender, if one is named. A process that has imported that one then need not run them again.
+func (r *Replica) WriteBorrowing(dir, lender string, edits []Patch) error {
 	modules, edits := r.withDocuments(edits)
 	files := map[string]string{ConfigFile: r.config, "__init__.py": r.preamble()}
 	for _, m := range r.Modules {
@@ -214,6 +218,11 @@ func (r *Replica) Write(dir string, edits []Patch) error {
 			files[path.Join(folder, "__init__.py")] += "" // made, unless it is there
 		}
 		files[m.Name] = coding.ReplaceAllString(m.edited(m.moves, m.relaxes, edits), "${1}utf-8")
+	}
+	if lender != "" {
+		for _, m := range r.unchangedHelpers(edits) {
+			files[m.Name] = m.borrowed(lender)
+		}
 	}
 	for _, m := range modules[len(r.Modules):] {
 		files[m.Name] = m.apply(edits)
